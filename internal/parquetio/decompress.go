@@ -10,11 +10,11 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/apache/arrow/go/v17/parquet/compress"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/deltascd/deltascd/internal/errs"
+	"github.com/deltascd/deltascd/internal/unsnappy"
 )
 
 // Arrow v17 has no name for this codec.
@@ -36,7 +36,7 @@ func decompressorOf(codec compress.Compression) (decompressor, error) {
 	case compress.Codecs.Uncompressed:
 		return decompressor{}, nil
 	case compress.Codecs.Snappy:
-		return decompressor{block: unsnappy, maxRatio: 22}, nil
+		return decompressor{block: unsnappy.Decode, maxRatio: 22}, nil
 	case compress.Codecs.Zstd:
 		return decompressor{block: unzstd, stream: streamZstd}, nil
 	case compress.Codecs.Gzip:
@@ -65,14 +65,6 @@ func (d decompressor) checkSize(in []byte, size int) error {
 		_, err := io.CopyN(io.Discard, r, int64(size))
 		return err
 	})
-}
-
-func unsnappy(out, in []byte) error {
-	if size, err := s2.DecodedLen(in); err != nil || size != len(out) {
-		return errPageSize
-	}
-	_, err := s2.Decode(out, in)
-	return err
 }
 
 func unlz4(out, in []byte) error {
