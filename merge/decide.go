@@ -16,6 +16,7 @@ import (
 type decider struct {
 	*round
 	editWriter *spill.BucketWriter
+	keptWriter *spill.BucketWriter // nil unless the plan keeps events
 	counts     Result
 	// uniform holds if the rules give every new key with one event the same version, whatever the event.
 	uniform bool
@@ -34,6 +35,7 @@ type decider struct {
 
 // additions are those of one span.
 type additions struct {
+	span     int // among those of all rounds
 	records  spill.Records
 	versions int64
 }
@@ -43,9 +45,8 @@ type keyEvent struct {
 	position int
 }
 
-// decide records the edits that the round's keys need, and returns their additions, span by span.
-// If the plan is sorting, they go to its sorter instead.
-func (r *round) decide(ctx context.Context) ([]*additions, error) {
+// decide records the edits and the additions that the round's keys need.
+func (r *round) decide(ctx context.Context) error {
 	// Each decider holds the stored versions of one span, so wide ones leave room for fewer.
 	_, largest := r.matchedBytes()
 	room := r.memory(roundShare) / max(largest, 1)
@@ -54,17 +55,20 @@ func (r *round) decide(ctx context.Context) ([]*additions, error) {
 		deciders[i] = &decider{
 			round: r, editWriter: r.editWriters[i], uniform: !r.sequenced() && r.deleteWhen == nil && len(r.overwritten) == 0,
 		}
+		if r.kept != nil {
+			deciders[i].keptWriter = r.kept.NewWriter()
+		}
 	}
 	spans := make([]*additions, r.spans())
 	err := parallel.Each(ctx, len(spans), len(deciders), func(_ context.Context, worker, i int) error {
 		d := deciders[worker]
-		spans[i] = &additions{}
+		spans[i] = &additions{span: len(r.additions) + i}
 		d.out = spans[i]
 		err := d.decideSpan(i)
-		if d.endRun(); err != nil || !r.sorting {
+		if d.endRun(); err != nil || r.kept == nil {
 			return err
 		}
-		return r.sortAdditions(r.events, spans[i])
+		return d.keepAdditions(spans[i])
 	})
 	for _, d := range deciders {
 		r.result.RowsAdded += d.counts.RowsAdded
@@ -72,7 +76,8 @@ func (r *round) decide(ctx context.Context) ([]*additions, error) {
 		r.result.RowsOverwritten += d.counts.RowsOverwritten
 		r.result.KeysUnchanged += d.counts.KeysUnchanged
 	}
-	return spans, err
+	r.additions = append(r.additions, spans...)
+	return err
 }
 
 // matchedBytes returns the size of the matches of all spans, and of the largest.
@@ -86,7 +91,7 @@ func (r *round) matchedBytes() (total, largest int64) {
 
 // decideSpan takes the keys whose first event lies in one span.
 func (d *decider) decideSpan(index int) error {
-	records, err := d.matches.Load(index, index+1)
+	records, err := d.matches.Load(index)
 	if err != nil {
 		return err
 	}
@@ -231,6 +236,15 @@ func (d *decider) endRun() {
 		d.out.versions += int64(d.run.count)
 	}
 	d.run = addition{}
+}
+
+// keepAdditions lets a span's additions outlive the round's events, by giving each a copy of its own.
+func (d *decider) keepAdditions(span *additions) error {
+	err := d.eachAddition(d.events, span, func(n addition, key, event []byte) error {
+		d.record = append(n.append(d.record[:0], d.start), event...)
+		return d.keptWriter.Add(span.span, key, d.record)
+	})
+	return cmp.Or(err, d.keptWriter.FlushBucket(span.span))
 }
 
 func (d *decider) edit(entry *history.Entry) (err error) {

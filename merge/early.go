@@ -31,7 +31,7 @@ func (p *plan) canUpdateEarly() bool {
 	return p.events != nil && len(p.files) > 0 && !p.sequenced() && len(p.overwritten) == 0
 }
 
-func (p *plan) decideWhileUpdating(ctx context.Context, change *tabledata.Change) error {
+func (p *plan) writeEarly(ctx context.Context, change *tabledata.Change) error {
 	p.early = &early{files: make([]earlyFile, len(p.files))}
 	for i := range p.early.files {
 		p.early.files[i].stripes.Store(int32(p.stripes()))
@@ -58,12 +58,19 @@ func (p *plan) decideWhileUpdating(ctx context.Context, change *tabledata.Change
 	if closed := p.early.closed.Load(); err == nil && closed != p.result.RowsClosed {
 		err = fmt.Errorf("internal error: %d versions were closed where the rules close %d", closed, p.result.RowsClosed)
 	}
+	overlap := !change.InsertsAwaitUpdates()
+	if err == nil && overlap {
+		err = p.insertVersions(ctx, change)
+	}
 	if err != nil {
 		cancel()
 	} else {
 		p.reportUpdates(p.files)
 	}
-	return cmp.Or(err, <-updated)
+	if err = cmp.Or(err, <-updated); err != nil || overlap {
+		return err
+	}
+	return p.insertVersions(ctx, change)
 }
 
 // closeEarly closes a current version, if files are updated early. One that starts too late is left to be refused.

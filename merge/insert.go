@@ -24,9 +24,6 @@ func (p *plan) insertVersions(ctx context.Context, change *tabledata.Change) err
 		return err
 	}
 	advance := p.meter("Writing new versions", p.result.RowsAdded)
-	if p.sorting {
-		return p.newWriter(change, 0, advance).writeSorter(ctx)
-	}
 
 	// Every part's writer exists from the start, so that rows which they set aside end up together.
 	var parts [][]*additions
@@ -71,8 +68,8 @@ func (p *plan) newWriter(change *tabledata.Change, ordinal int64, advance func(i
 	}
 }
 
-// eachAddition visits the spans' additions one version at a time, each with its event, and frees them.
-func (p *plan) eachAddition(events *spill.Sorted, spans []*additions, visit func(n addition, key, event []byte) error) error {
+// eachAddition visits a span's additions one version at a time, each with its event, and frees them.
+func (p *plan) eachAddition(events *spill.Sorted, span *additions, visit func(n addition, key, event []byte) error) error {
 	pending, positions := make([]addition, 0, warmRun), make([]int32, 0, warmRun)
 	visitPending := func() error {
 		events.Warm(positions)
@@ -85,41 +82,46 @@ func (p *plan) eachAddition(events *spill.Sorted, spans []*additions, visit func
 		pending, positions = pending[:0], positions[:0]
 		return nil
 	}
-	for _, span := range spans {
-		for _, record := range span.records.Drain() {
-			n := decodeAddition(record, p.start)
-			for i := range n.count {
-				pending, positions = append(pending, n), append(positions, int32(n.position+i))
-				if len(pending) < warmRun {
-					continue
-				}
-				if err := visitPending(); err != nil {
-					return err
-				}
+	for _, record := range span.records.Drain() {
+		n := decodeAddition(record, p.start)
+		for i := range n.count {
+			pending, positions = append(pending, n), append(positions, int32(n.position+i))
+			if len(pending) < warmRun {
+				continue
+			}
+			if err := visitPending(); err != nil {
+				return err
 			}
 		}
 	}
 	return visitPending()
 }
 
-func (w *writer) writeSpans(ctx context.Context, spans []*additions) error {
-	err := w.eachAddition(w.events, spans, func(n addition, key, event []byte) error { return w.add(ctx, n, key, event) })
-	if err != nil {
-		return err
-	}
-	return w.close(ctx)
+// eachKept is eachAddition for a span that keepAdditions has taken.
+func (p *plan) eachKept(span *additions, visit func(n addition, key, event []byte) error) error {
+	ownCodec := rows.NewCodec(slices.Concat(p.overwritten, p.carried))
+	return p.kept.EachBlock(span.span, func(keys, records [][]byte) error {
+		for i, record := range records {
+			n := decodeAddition(record, p.start)
+			var event []byte
+			n.own, event = ownCodec.Split(n.own)
+			if err := visit(n, keys[i], event); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
-func (w *writer) writeSorter(ctx context.Context) error {
-	ownCodec := rows.NewCodec(slices.Concat(w.overwritten, w.carried))
-	for record, err := range w.sorter.All(ctx) {
-		if err != nil {
-			return err
+func (w *writer) writeSpans(ctx context.Context, spans []*additions) (err error) {
+	add := func(n addition, key, event []byte) error { return w.add(ctx, n, key, event) }
+	for _, span := range spans {
+		if w.kept != nil {
+			err = w.eachKept(span, add)
+		} else {
+			err = w.eachAddition(w.events, span, add)
 		}
-		n := decodeAddition(record.Value, w.start)
-		var event []byte
-		n.own, event = ownCodec.Split(n.own)
-		if err := w.add(ctx, n, record.Key, event); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -6,16 +6,16 @@ import (
 	"sync/atomic"
 
 	"github.com/deltascd/deltascd/internal/history"
+	"github.com/deltascd/deltascd/internal/rows"
 	"github.com/deltascd/deltascd/internal/spill"
 )
 
-// round matches sorted events, of the whole source or of some partitions, with their stored versions.
+// round matches sorted events, of the whole source or of a range of its keys, with their stored versions.
 // A key is known by the position of its first event.
 type round struct {
 	*plan
+	keys   spill.Range
 	events *spill.Sorted
-	// span is the number of positions that the rules take on as one task.
-	span int
 	// marks holds two bits for each position.
 	marks []atomic.Uint32
 	// matches holds the versions that the rules need, keyed by position, in one bucket for each span.
@@ -35,11 +35,10 @@ const (
 	spanEvents = 1 << 15
 )
 
-func (p *plan) newRound(events *spill.Sorted) *round {
-	r := &round{
-		plan: p, events: events, span: int(min(spanBytes/max(p.eventSize, 1)+1, spanEvents)),
-		marks: make([]atomic.Uint32, events.Len()/16+1),
-	}
+func (s *staged) spanSize() int { return int(min(spanBytes/max(s.eventSize, 1)+1, spanEvents)) }
+
+func (p *plan) newRound(keys spill.Range, events *spill.Sorted) *round {
+	r := &round{plan: p, keys: keys, events: events, marks: make([]atomic.Uint32, events.Len()/16+1)}
 	r.matches = spill.NewBuckets(r.spans(), p.memory(matchesShare), p.TempDir)
 	return r
 }
@@ -63,9 +62,11 @@ type matcher struct {
 	// inScope counts the current versions in scope.
 	inScope int64
 
-	// The rows of one group, and the positions of the events that the matched ones have.
-	matched, positions, unmatched []int32
-	scratch, record               []byte
+	// The rows of one batch to look up, those of one group that matched, and the positions of their events.
+	sought, matched, positions []int32
+	finder                     *spill.Finder
+	cells                      rows.Encoder
+	scratch, record            []byte
 }
 
 // match runs some way of finding stored versions, which hands them to each worker's matcher.
@@ -120,29 +121,15 @@ func (m *matcher) markCurrent(position int, bits uint32, inScope bool) error {
 	return nil
 }
 
-// rivalCells returns the cells of the key's first event if their equalling a
-// version's would mean that nothing changes, and otherwise nil.
-func (m *matcher) rivalCells(position int, v history.Version) []byte {
-	if !v.Current || m.rules.KeepEvents {
-		return nil
-	}
-	_, record := m.events.At(position)
-	e := decodeEvent(record, m.start)
-	if e.Delete || m.rules.Sequenced && e.Time < v.Start {
-		return nil
-	}
-	return e.cells
-}
-
 // repeats reports whether the key's first event leaves its current version as it is.
 func (m *matcher) repeats(position int, current *stored) bool {
-	cells := m.rivalCells(position, current.Version)
-	if cells == nil {
+	_, record := m.events.At(position)
+	e, tracked := decodeEvent(record, m.start), current.cells
+	if m.rules.KeepEvents || e.Delete || m.rules.Sequenced && e.Time < current.Start {
 		return false
 	}
-	tracked := current.cells
 	if len(m.carried) > 0 {
 		tracked, _ = m.trackedCodec.Split(tracked)
 	}
-	return m.trackedCodec.Equal(tracked, cells)
+	return m.trackedCodec.Equal(tracked, e.cells)
 }

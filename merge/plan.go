@@ -31,21 +31,24 @@ type plan struct {
 	editWriters []*spill.BucketWriter
 	// early is nil if the files are updated only when every key is decided.
 	early *early
-	// The additions, in the order of their keys: in spans that point into the staged
-	// events or, if sorting is set because they might not fit in memory, in a sorter.
+	// span is the number of events that the rules take on as one task.
+	span int
+	// additions has those of each span, in the order of their keys. They point into the staged events
+	// unless they might not fit in memory. They then lie in kept, a bucket for each span, with their events.
 	additions []*additions
-	sorter    *spill.Sorter
-	sorting   bool
+	kept      *spill.Buckets
 }
 
 func (p *plan) close() {
 	p.missing.Close()
 	p.edits.Close()
-	p.sorter.Close()
+	if p.kept != nil {
+		p.kept.Close()
+	}
 }
 
 func (a *attempt) newPlan(ctx context.Context, s *staged) (_ *plan, err error) {
-	p := &plan{attempt: a, staged: s, readers: parallel.Cores()}
+	p := &plan{attempt: a, staged: s, readers: parallel.Cores(), span: s.spanSize()}
 	if strings.Contains(a.table.Location(), "://") {
 		p.readers = max(8, p.readers) // They mostly wait.
 	}
@@ -59,7 +62,6 @@ func (a *attempt) newPlan(ctx context.Context, s *staged) (_ *plan, err error) {
 		return nil, err
 	}
 	p.missing = spill.NewSorter(a.memory(missingShare), a.TempDir)
-	p.sorter = spill.NewSorter(a.memory(additionsShare), a.TempDir)
 	p.edits = spill.NewBuckets(len(p.files), a.memory(editsShare), a.TempDir)
 	for range p.readers {
 		p.editWriters = append(p.editWriters, p.edits.NewWriter())
@@ -68,13 +70,14 @@ func (a *attempt) newPlan(ctx context.Context, s *staged) (_ *plan, err error) {
 }
 
 // write does all of the merge but its commit.
-func (p *plan) write(ctx context.Context, change *tabledata.Change) (err error) {
+func (p *plan) write(ctx context.Context, change *tabledata.Change) error {
 	if p.canUpdateEarly() {
-		err = p.decideWhileUpdating(ctx, change)
-	} else if err = p.decideAll(ctx); err == nil {
-		err = p.updateFiles(ctx, change)
+		return p.writeEarly(ctx, change)
 	}
-	if err != nil {
+	if err := p.decideAll(ctx); err != nil {
+		return err
+	}
+	if err := p.updateFiles(ctx, change); err != nil {
 		return err
 	}
 	return p.insertVersions(ctx, change)
@@ -115,17 +118,17 @@ func (p *plan) pickFiles(ctx context.Context) error {
 	return err
 }
 
-func (p *plan) planInMemory(ctx context.Context) (err error) {
-	r := p.newRound(p.events)
+func (p *plan) planInMemory(ctx context.Context) error {
+	r := p.newRound(spill.Range{}, p.events)
 	defer r.matches.Close()
 	if err := r.matchFiles(ctx); err != nil {
 		return err
 	}
 	// Carried cells come from the table, so the size of the source does not bound them.
-	matched, _ := r.matchedBytes()
-	p.sorting = len(p.carried) > 0 && matched > p.memory(matchesShare)
-	p.additions, err = r.decide(ctx)
-	return err
+	if matched, _ := r.matchedBytes(); len(p.carried) > 0 && matched > p.memory(matchesShare) {
+		p.kept = spill.NewBuckets(r.spans(), p.memory(additionsShare), p.TempDir)
+	}
+	return r.decide(ctx)
 }
 
 func flush(writers []*spill.BucketWriter) error {

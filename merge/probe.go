@@ -31,7 +31,7 @@ func (p *plan) eachGroup(ctx context.Context, visit func(ctx context.Context, wo
 	return parallel.Each(ctx, len(p.files)*stripes, p.readers, func(ctx context.Context, worker, task int) error {
 		defer advance(1)
 		file := task / stripes
-		data, err := tabledata.Open(ctx, p.table, p.definition(), p.files[file])
+		data, err := p.open(ctx, file)
 		if err != nil {
 			return err
 		}
@@ -45,6 +45,10 @@ func (p *plan) eachGroup(ctx context.Context, visit func(ctx context.Context, wo
 		}
 		return p.finishFile(worker, file)
 	})
+}
+
+func (p *plan) open(ctx context.Context, file int) (*tabledata.File, error) {
+	return tabledata.Open(ctx, p.table, p.definition(), p.files[file])
 }
 
 // stripes is the number of workers that share a file's row groups: one, unless there are too few files to go round.
@@ -113,82 +117,93 @@ func (p *plan) readVersions(
 }
 
 // probe matches a row group against events in memory. It reads the keys, and the rest only where they matched.
-func (m *matcher) probe(ctx context.Context, group rowGroup) error {
-	if err := m.matchKeys(ctx, group); err != nil {
+func (m *matcher) probe(ctx context.Context, group rowGroup) (err error) {
+	m.matched, m.positions, m.finder = m.matched[:0], m.positions[:0], m.events.NewFinder()
+	if m.CloseMissing {
+		err = m.readVersions(ctx, group, nil, m.key, nil, m.matchVersions)
+	} else {
+		err = m.matchKeys(ctx, group)
+	}
+	if err != nil || len(m.matched) == 0 {
 		return err
 	}
-	if len(m.matched) > 0 {
-		next := 0
-		err := m.readVersions(ctx, group, m.matched, nil, m.storedFields(), func(b *versionBatch) error {
-			positions := m.positions[next : next+len(b.rows)]
-			next += len(b.rows)
-			return m.observeBatch(b, positions)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if len(m.unmatched) == 0 {
-		return nil
-	}
-	return m.readVersions(ctx, group, m.unmatched, m.key, nil, func(b *versionBatch) error {
-		for i, v := range b.versions {
-			if v.Current {
-				m.scratch = b.keys.AppendKey(m.scratch[:0], i)
-				if err := m.observeUnmatched(m.scratch, b.at(i)); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
+	next := 0
+	return m.readVersions(ctx, group, m.matched, nil, m.storedFields(), func(b *versionBatch) error {
+		positions := m.positions[next : next+len(b.rows)]
+		next += len(b.rows)
+		return m.observeBatch(b, positions)
 	})
 }
 
 func (m *matcher) matchKeys(ctx context.Context, group rowGroup) error {
-	m.matched, m.positions, m.unmatched = m.matched[:0], m.positions[:0], m.unmatched[:0]
-	finder, key, closeMissing := m.events.NewFinder(), m.scratch, m.CloseMissing
 	for batch, err := range group.data.Read(ctx, group.index, m.key, nil) {
 		if err != nil {
 			return err
 		}
 		keys := rows.NewView(batch.Columns)
-		for i, row := range batch.Rows {
-			key = keys.AppendKey(key[:0], i)
-			if position := finder.Find(key); position >= 0 {
-				m.matched, m.positions = append(m.matched, row), append(m.positions, int32(position))
-			} else if closeMissing {
-				m.unmatched = append(m.unmatched, row)
+		m.sought = m.sieve.Pass(m.sought[:0], keys, batch.Len)
+		if err := m.find(keys, batch.Rows, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// matchVersions is for a full snapshot. That needs every row's history anyway, and so can pass over the past.
+func (m *matcher) matchVersions(b *versionBatch) error {
+	m.sought = m.sought[:0]
+	for i, v := range b.versions {
+		if m.relevant(v) {
+			m.sought = append(m.sought, int32(i))
+		}
+	}
+	return m.find(b.keys, b.rows, func(i int, key []byte) error {
+		if !m.keys.Holds(key) {
+			return nil // It is another round's.
+		}
+		return m.observeUnmatched(key, b.at(i))
+	})
+}
+
+// How many events to pull into the cache at once.
+const warmRun = 128
+
+// find looks up the sought keys of a batch, and notes the rows that match. unmatched may be nil.
+func (m *matcher) find(keys rows.View, groupRows []int32, unmatched func(i int, key []byte) error) error {
+	var encoded [warmRun][]byte
+	var positions [warmRun]int32
+	for run := range slices.Chunk(m.sought, warmRun) {
+		all := m.scratch[:0]
+		for n, i := range run {
+			start := len(all)
+			all = keys.AppendKey(all, int(i))
+			encoded[n] = all[start:]
+		}
+		m.scratch = all
+		m.finder.FindAll(positions[:], encoded[:len(run)])
+		for n, i := range run {
+			if positions[n] >= 0 {
+				m.matched, m.positions = append(m.matched, groupRows[i]), append(m.positions, positions[n])
+			} else if unmatched != nil {
+				if err := unmatched(int(i), encoded[n]); err != nil {
+					return err
+				}
 			}
 		}
 	}
 	return nil
 }
 
-// How many events to pull into the cache at once.
-const warmRun = 128
-
 func (m *matcher) observeBatch(b *versionBatch, positions []int32) error {
-	var cells [warmRun][]byte
-	var scratch [warmRun]int
-	for from := 0; from < len(positions); from += warmRun {
-		run := positions[from:min(from+warmRun, len(positions))]
-		m.events.Warm(run)
-		// Most rows equal their event, which shows without encoding them.
-		for i, position := range run {
-			cells[i] = m.rivalCells(int(position), b.versions[from+i])
+	m.cells.Start(b.cells, len(positions))
+	for i, position := range positions {
+		if i%warmRun == 0 {
+			m.events.Warm(positions[i:min(i+warmRun, len(positions))])
 		}
-		b.cells[:len(m.compared)+len(m.overwritten)].Match(from, cells[:len(run)], scratch[:])
-		for i, position := range run {
-			var err error
-			if cells[i] != nil && m.events.GroupEnd(int(position)) == int(position)+1 {
-				err = m.markCurrent(int(position), hasCurrent|settled, b.isInScope(from+i))
-			} else if m.relevant(b.versions[from+i]) {
-				v := b.at(from + i)
-				m.scratch = b.cells.AppendRow(m.scratch[:0], from+i)
-				v.cells = m.scratch
-				err = m.observe(int(position), &v)
-			}
-			if err != nil {
+		if m.relevant(b.versions[i]) {
+			v := b.at(i)
+			v.cells = m.cells.Row(i)
+			if err := m.observe(int(position), &v); err != nil {
 				return err
 			}
 		}
@@ -196,5 +211,7 @@ func (m *matcher) observeBatch(b *versionBatch, positions []int32) error {
 	return nil
 }
 
-// relevant reports whether the rules may need a stored version of a key that the source has.
-func (p *plan) relevant(v history.Version) bool { return !v.Before(p.earliest) || p.needsPast() }
+// relevant reports whether the rules may need a stored version. Even an empty source can close a current one.
+func (p *plan) relevant(v history.Version) bool {
+	return v.Current || !v.Before(p.earliest) || p.needsPast()
+}

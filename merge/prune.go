@@ -57,6 +57,21 @@ func (r partRange) above(part []byte) bool {
 	return !r.values || r.high != nil && bytes.Compare(part, r.high) > 0
 }
 
+// keyBounds returns bytes that no key of rows with these statistics sorts before, and none after.
+func (p *plan) keyBounds(bounds boundsOf) (lowest, highest []byte) {
+	lowEnds, highEnds := false, false
+	for _, f := range p.key {
+		r := newPartRange(f.Type, bounds(f))
+		if lowEnds = lowEnds || r.null || r.low == nil; !lowEnds {
+			lowest = append(lowest, r.low...)
+		}
+		if highEnds = highEnds || r.high == nil; !highEnds {
+			highest = append(highest, r.high...)
+		}
+	}
+	return lowest, append(highest, rows.AboveKeys)
+}
+
 func (p *plan) mayHoldKey(bounds boundsOf) bool {
 	if p.events == nil {
 		r := newPartRange(p.key[0].Type, bounds(p.key[0]))

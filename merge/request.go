@@ -114,7 +114,7 @@ func (r *request) setIndex(column string) int {
 func (r *request) sequenced() bool { return r.SequenceBy != "" }
 
 // The parts of the memory limit, in sixteenths. A source held whole and a round
-// of a spilled one exclude each other, and the former seldom has additions to sort.
+// of a spilled one exclude each other, and the former seldom has additions to keep.
 const (
 	sourceShare    = 11
 	roundShare     = 5

@@ -2,73 +2,71 @@ package merge
 
 import (
 	"context"
+	"slices"
 
+	"github.com/deltascd/deltascd/deltalog/schema"
 	"github.com/deltascd/deltascd/internal/parallel"
 	"github.com/deltascd/deltascd/internal/rows"
 	"github.com/deltascd/deltascd/internal/spill"
+	"github.com/deltascd/deltascd/internal/stats"
 )
 
-// planInRounds plans a source that was spilled, as many partitions at a time as fit in memory.
+// A row group whose keys reach into more rounds than this is copied once instead of being read in each.
+const mostRereads = 3
+
+// dividedTable is the table's rows, sorted into the rounds of a spilled source.
+// It has a list and a bucket for each round and reader, in that order.
+type dividedTable struct {
+	// groups are read where they are, as most are in a table that is ordered by key.
+	groups [][]groupPlace
+	// copies holds the versions of all other groups.
+	copies *spill.Buckets
+}
+
+type groupPlace struct{ file, index int }
+
+// planInRounds plans a source that was spilled, one range of its keys at a time.
 func (p *plan) planInRounds(ctx context.Context) error {
-	p.sorting = true
-	table := spill.NewBuckets(spill.Partitions, 0, p.TempDir)
-	defer table.Close()
-	if err := p.partitionTable(ctx, table); err != nil {
+	rounds := len(p.ranges)
+	p.kept = spill.NewBuckets(int(p.result.SourceRows/int64(p.span))+rounds, p.memory(additionsShare), p.TempDir)
+	table := &dividedTable{make([][]groupPlace, rounds*p.readers), spill.NewBuckets(rounds*p.readers, 0, p.TempDir)}
+	defer table.copies.Close()
+	if err := p.divideTable(ctx, table); err != nil {
 		return err
 	}
-	advance := p.meter("Comparing spilled rows", spill.Partitions)
-	for from, to := 0, 0; from < spill.Partitions; from = to {
-		to = nextRound(p.partitions, from, p.memory(roundShare))
-		if err := p.planRound(ctx, table, from, to); err != nil {
+	advance := p.meter("Comparing spilled rows", int64(rounds))
+	for number := range rounds {
+		if err := p.planRound(ctx, table, number); err != nil {
 			return err
 		}
-		advance(int64(to - from))
+		advance(1)
 	}
-	p.partitions.Close()
+	p.runs.Close()
 	return nil
 }
 
-func (p *plan) planRound(ctx context.Context, table *spill.Buckets, from, to int) error {
-	events, err := p.partitions.Load(from, to)
-	if err != nil {
-		return err
-	}
-	r := p.newRound(events.Sort())
-	defer r.matches.Close()
-	if err := r.matchPartitions(ctx, table, from, to); err != nil {
-		return err
-	}
-	_, err = r.decide(ctx)
-	return err
-}
-
-// nextRound returns the end of the longest run of partitions that fits in memory, or else of the first that has records.
-func nextRound(partitions *spill.Buckets, from int, memory int64) int {
-	var used int64
-	for to := from; to < spill.Partitions; to++ {
-		size := partitions.Memory(to)
-		if used > 0 && size > 0 && size > memory-used {
-			return to
-		}
-		used += size
-	}
-	return spill.Partitions
-}
-
-// partitionTable reads the table once, into the same partitions as the spilled source.
-// Matching each round against the files instead would read them once for every round.
-func (p *plan) partitionTable(ctx context.Context, into *spill.Buckets) error {
-	writers := make([]*spill.BucketWriter, p.readers)
+func (p *plan) divideTable(ctx context.Context, into *dividedTable) error {
+	writers, cells := make([]*spill.BucketWriter, p.readers), make([]rows.Encoder, p.readers)
 	for i := range writers {
-		writers[i] = into.NewWriter()
+		writers[i] = into.copies.NewWriter()
 	}
 	err := p.eachGroup(ctx, func(ctx context.Context, worker int, group rowGroup) error {
+		lowest, highest := p.keyBounds(func(field schema.Field) stats.Bounds { return group.data.Bounds(group.index, field) })
+		if first, last := p.ranges.Find(lowest), p.ranges.Find(highest); first <= last && last < first+mostRereads {
+			for number := first; number <= last; number++ {
+				list := &into.groups[number*p.readers+worker]
+				*list = append(*list, groupPlace{group.file, group.index})
+			}
+			return nil
+		}
 		var key, record []byte
 		return p.readVersions(ctx, group, nil, p.key, p.storedFields(), func(b *versionBatch) error {
+			cells[worker].Start(b.cells, len(b.versions))
 			for i := range b.versions {
 				if v := b.at(i); p.relevant(v.Version) {
-					key, record = b.keys.AppendKey(key[:0], i), b.cells.AppendRow(v.append(record[:0]), i)
-					if err := writers[worker].Add(spill.Partition(key), key, record); err != nil {
+					v.cells = cells[worker].Row(i)
+					key, record = b.keys.AppendKey(key[:0], i), v.append(record[:0])
+					if err := writers[worker].Add(p.ranges.Find(key)*p.readers+worker, key, record); err != nil {
 						return err
 					}
 				}
@@ -82,29 +80,54 @@ func (p *plan) partitionTable(ctx context.Context, into *spill.Buckets) error {
 	return flush(writers)
 }
 
-// matchPartitions finds the stored versions in what partitionTable wrote.
-func (r *round) matchPartitions(ctx context.Context, table *spill.Buckets, from, to int) error {
-	return r.match(func(matchers []*matcher) error {
-		return parallel.Each(ctx, to-from, parallel.Cores(), func(_ context.Context, worker, i int) error {
-			m, finder := matchers[worker], r.events.NewFinder()
-			return table.Each(from+i, func(key, record []byte) error {
-				v := decodeStored(record)
-				if position := finder.Find(key); position >= 0 {
-					return m.observe(position, &v)
-				}
-				return m.observeUnmatched(key, v)
-			})
+func (p *plan) planRound(ctx context.Context, table *dividedTable, number int) error {
+	events, err := p.runs.Load(ctx, p.ranges[number])
+	if err != nil {
+		return err
+	}
+	r, first := p.newRound(p.ranges[number], events.Sort()), number*p.readers
+	defer r.matches.Close()
+	groups := slices.Concat(table.groups[first : first+p.readers]...)
+	err = r.match(func(matchers []*matcher) error {
+		return parallel.Each(ctx, p.readers+len(groups), p.readers, func(ctx context.Context, worker, task int) error {
+			if task < p.readers {
+				return matchers[worker].matchCopies(table.copies, first+task)
+			}
+			return matchers[worker].probeAt(ctx, groups[task-p.readers])
 		})
 	})
+	if err != nil {
+		return err
+	}
+	return r.decide(ctx)
 }
 
-// sortAdditions moves a span's additions to the sorter. They may outlive the
-// round's events, so each takes a copy of its own.
-func (p *plan) sortAdditions(events *spill.Sorted, span *additions) error {
-	var key, joined []byte
-	return p.eachAddition(events, []*additions{span}, func(n addition, eventKey, event []byte) error {
-		key = rows.AppendKeyInteger(append(key[:0], eventKey...), n.start)
-		joined = append(n.append(joined[:0], p.start), event...)
-		return p.sorter.Add(key, joined)
+func (m *matcher) probeAt(ctx context.Context, place groupPlace) error {
+	data, err := m.open(ctx, place.file)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = data.Close() }() // It was only read.
+	return m.probe(ctx, rowGroup{data, place.file, place.index})
+}
+
+func (m *matcher) matchCopies(copies *spill.Buckets, bucket int) error {
+	var positions []int32
+	finder := m.events.NewFinder()
+	return copies.EachBlock(bucket, func(keys, records [][]byte) error {
+		positions = slices.Grow(positions[:0], len(keys))[:len(keys)]
+		finder.FindAll(positions, keys)
+		for i, position := range positions {
+			var err error
+			if v := decodeStored(records[i]); position >= 0 {
+				err = m.observe(int(position), &v)
+			} else {
+				err = m.observeUnmatched(keys[i], v)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }

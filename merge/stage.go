@@ -1,10 +1,7 @@
 package merge
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -23,33 +20,29 @@ import (
 	"github.com/deltascd/deltascd/internal/spill"
 )
 
-// staged is the source as records of key and event: either sorted in memory, or
-// partitioned on disk by the key's hash.
+// staged is the source as records of key and event: sorted in memory, or else in runs on disk.
 type staged struct {
 	*columns
-	events     *spill.Sorted
-	partitions *spill.Buckets
-	// lowest and highest are the extreme keys in the partitions.
+	events *spill.Sorted
+	runs   *spill.Runs
+	// ranges divide the runs into rounds, and lowest and highest are their extreme keys.
+	ranges          spill.Ranges
 	lowest, highest []byte
+	sieve           rows.Sieve
 	// earliest is the time of the earliest event.
 	earliest  int64
 	eventSize int64 // in bytes, on average
 }
 
-func (s *staged) close() {
-	if s.partitions != nil {
-		s.partitions.Close()
-	}
-}
+func (s *staged) close() { s.runs.Close() }
 
 // stager turns batches of the source into records.
 type stager struct {
 	*attempt
-	*columns
+	*staged
 	fields     schema.Schema
 	deleteWhen *expr.Bound
-	partitions *spill.Buckets
-	// memory is what the workers have staged. Past room, they move it to the partitions.
+	// memory is what the workers have staged. Once it is past room, they move theirs to the runs.
 	memory atomic.Int64
 	room   int64
 	learn  sync.Once
@@ -57,16 +50,18 @@ type stager struct {
 
 // stageWorker is one goroutine's part of the work.
 type stageWorker struct {
-	records         spill.Records
-	writer          *spill.BucketWriter
-	lowest, highest []byte
-	earliest        int64
-	count, bytes    int64
-	key, record     []byte
+	records      spill.Records
+	cells        rows.Encoder
+	earliest     int64
+	count, bytes int64
+	key, head    []byte
 }
 
 func (a *attempt) stage(ctx context.Context, c *columns) (_ *staged, err error) {
-	s := &stager{attempt: a, columns: c, fields: c.sourceFields(), room: a.MemoryLimit / 16 * sourceShare}
+	s := &stager{
+		attempt: a, fields: c.sourceFields(), room: a.MemoryLimit / 16 * sourceShare,
+		staged: &staged{columns: c, earliest: history.Open, runs: spill.NewRuns(min(a.memory(roundShare), maxInMemory), a.TempDir)},
+	}
 	if s.deleteWhen, err = a.bindCondition("--delete-when", a.deleteWhen, s.fields); err != nil {
 		return nil, err
 	}
@@ -77,16 +72,15 @@ func (a *attempt) stage(ctx context.Context, c *columns) (_ *staged, err error) 
 		s.room = a.MemoryLimit
 	}
 	s.room = min(s.room, maxInMemory)
-	s.partitions = spill.NewBuckets(spill.Partitions, 0, a.TempDir)
 	defer func() {
 		if err != nil {
-			s.partitions.Close()
+			s.close()
 		}
 	}()
 
 	workers := make([]*stageWorker, parallel.Cores())
 	for i := range workers {
-		workers[i] = &stageWorker{writer: s.partitions.NewWriter(), earliest: history.Open}
+		workers[i] = &stageWorker{earliest: history.Open}
 	}
 	advance := a.meter("Reading the source", 0)
 	err = a.source.Read(ctx, s.fields, len(workers), func(worker int, batch source.Batch) error {
@@ -96,11 +90,15 @@ func (a *attempt) stage(ctx context.Context, c *columns) (_ *staged, err error) 
 	if err != nil {
 		return nil, err
 	}
-	return s.finish(workers)
+	return s.staged, s.finish(ctx, workers)
 }
 
-// Keeps the positions of sorted events within 31 bits.
-const maxInMemory = 48 << 30
+const (
+	// Keeps the positions of sorted events within 31 bits.
+	maxInMemory = 48 << 30
+	// Larger runs would be slower to sort, and no quicker to read.
+	runBytes = 64 << 20
+)
 
 func (s *stager) add(w *stageWorker, batch source.Batch) error {
 	columns := s.asStored(s.fields, batch.Columns)
@@ -110,7 +108,8 @@ func (s *stager) add(w *stageWorker, batch source.Batch) error {
 	}
 	keys := rows.NewView(columns[:len(s.key)])
 	s.learn.Do(func() { s.dictionaries = rows.Learn(s.compared, columns[len(s.key):]) })
-	cells := s.dictionaries.NewView(s.fields[len(s.key):], columns[len(s.key):len(columns)-len(s.transient)])
+	s.sieve.Add(keys, batch.Len)
+	w.cells.Start(s.dictionaries.NewView(s.fields[len(s.key):], columns[len(s.key):len(columns)-len(s.transient)]), batch.Len)
 	before := w.records.Memory()
 	for row := range batch.Len {
 		id, e := batch.First+int64(row), history.Event{Time: s.start}
@@ -122,12 +121,13 @@ func (s *stager) add(w *stageWorker, batch source.Batch) error {
 				return err
 			}
 		}
-		w.record = cells.AppendRow(appendEventHead(w.record[:0], id, e, s.start), row)
-		size := int64(len(w.key) + len(w.record))
+		w.head = appendEventHead(w.head[:0], id, e, s.start)
+		cells := w.cells.Row(row)
+		size := int64(len(w.key) + len(w.head) + len(cells))
 		if size > limits.RowBytes {
 			return s.refuseRow(id, "the row is larger than the limit of %d MiB", limits.RowBytes>>20)
 		}
-		w.records.Add(w.key, w.record)
+		w.records.AddJoined(w.key, w.head, cells)
 		w.earliest, w.count, w.bytes = min(w.earliest, e.Time), w.count+1, w.bytes+size
 	}
 	if s.memory.Add(w.records.Memory()-before) <= s.room {
@@ -138,7 +138,10 @@ func (s *stager) add(w *stageWorker, batch source.Batch) error {
 			s.MemoryLimit, MemoryOnly).
 			WithHint("raise the limit, or let the source spill to disk with --storage-level %s", MemoryAndDisk)
 	}
-	return w.spill()
+	if w.records.Memory() < max(min(s.MemoryLimit/2/int64(parallel.Cores()), runBytes), s.runs.Floor()) {
+		return nil
+	}
+	return s.runs.Add(&w.records)
 }
 
 // eventColumns returns the rows' times and whether they are deletes, or nil if neither varies.
@@ -179,53 +182,36 @@ func (s *stager) event(events rows.View, row int, id int64) (history.Event, erro
 	return e, nil
 }
 
-func (w *stageWorker) spill() error {
-	for key, record := range w.records.Drain() {
-		if w.lowest == nil || bytes.Compare(key, w.lowest) < 0 {
-			w.lowest = append(w.lowest[:0], key...)
-		}
-		if bytes.Compare(key, w.highest) > 0 {
-			w.highest = append(w.highest[:0], key...)
-		}
-		if err := w.writer.Add(spill.Partition(key), key, record); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *stager) finish(workers []*stageWorker) (*staged, error) {
-	result := &staged{columns: s.columns, earliest: history.Open}
-	s.result.Spilled = s.memory.Load() > s.room
-	all := &spill.Records{}
-	var extremes [][]byte
+func (s *stager) finish(ctx context.Context, workers []*stageWorker) (err error) {
 	for _, w := range workers {
 		s.result.SourceRows += w.count
-		result.eventSize += w.bytes
-		result.earliest = min(result.earliest, w.earliest)
-		if !s.result.Spilled {
-			all.Take(&w.records)
-		} else if err := errors.Join(w.spill(), w.writer.Flush()); err != nil {
-			return nil, err
-		} else if w.lowest != nil {
-			extremes = append(extremes, w.lowest, w.highest)
-		}
+		s.eventSize += w.bytes
+		s.earliest = min(s.earliest, w.earliest)
 	}
-	result.eventSize /= max(1, s.result.SourceRows)
+	s.eventSize /= max(1, s.result.SourceRows)
 
-	if s.result.Spilled {
-		if nextRound(s.partitions, 0, s.request.memory(roundShare)) < spill.Partitions {
-			result.partitions = s.partitions
-			result.lowest, result.highest = slices.MinFunc(extremes, bytes.Compare), slices.MaxFunc(extremes, bytes.Compare)
-			return result, nil
+	all := &spill.Records{}
+	if s.result.Spilled = s.memory.Load() > s.room; !s.result.Spilled {
+		for _, w := range workers {
+			all.Take(&w.records)
 		}
-		// It all fits one round, which is then a merge like any other.
-		defer s.partitions.Close()
-		var err error
-		if all, err = s.partitions.Load(0, spill.Partitions); err != nil {
-			return nil, err
-		}
+		s.events = all.Sort()
+		return nil
 	}
-	result.events = all.Sort()
-	return result, nil
+	err = parallel.Each(ctx, len(workers), len(workers), func(_ context.Context, _, i int) error {
+		return s.runs.Add(&workers[i].records)
+	})
+	if err != nil {
+		return err
+	}
+	if s.ranges = s.runs.Split(); len(s.ranges) > 1 {
+		s.lowest, s.highest = s.runs.Extremes()
+		return nil
+	}
+	// It all fits one round, which is then a merge like any other.
+	defer s.runs.Close()
+	if all, err = s.runs.Load(ctx, spill.Range{}); err == nil {
+		s.events = all.Sort()
+	}
+	return err
 }

@@ -57,7 +57,7 @@ func (p *plan) update(
 
 // fileEdits turns one file's edits into new values for each column.
 func (p *plan) fileEdits(file int) ([]tabledata.Edit, error) {
-	records, err := p.edits.Load(file, file+1)
+	records, err := p.edits.Load(file)
 	if err != nil || records.Len() == 0 {
 		return nil, err
 	}

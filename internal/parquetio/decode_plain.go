@@ -3,6 +3,8 @@ package parquetio
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/deltascd/deltascd/internal/short"
 )
 
 // valueDecoder decodes the values of one page, which has none for its nulls.
@@ -147,20 +149,12 @@ func gatherAs[T any](out, values []byte, indices []uint32, base uint32) error {
 	return nil
 }
 
-// Values up to this long are moved as one block, which beats a copy of their exact length.
-const shortValue = 32
-
-func copyShort(to, from *[shortValue]byte) {
-	*(*[16]byte)(to[:16]) = *(*[16]byte)(from[:16])
-	*(*[16]byte)(to[16:]) = *(*[16]byte)(from[16:])
-}
-
 // appendLong puts a value after the first end bytes of data. The result is as long as its capacity.
 func appendLong(data []byte, end int, value []byte) ([]byte, error) {
 	if end+len(value) > math.MaxInt32 {
 		return nil, errRowSize
 	}
-	data = resized(data[:end], end+len(value)+shortValue)
+	data = resized(data[:end], end+len(value)+short.Block)
 	copy(data[end:], value)
 	return data[:cap(data)], nil
 }
@@ -189,13 +183,13 @@ func (d *bytesDecoder) read(out *vector, n int) error {
 	to, end := out.data[:cap(out.data)], len(out.data)
 	for i := 0; i < n; i++ {
 		// The inner loop makes no calls, so that its variables stay in registers.
-		for ; i < len(offsets) && at+4+shortValue <= len(from) && end+shortValue <= len(to); i++ {
-			block := (*[4 + shortValue]byte)(from[at : at+4+shortValue])
+		for ; i < len(offsets) && at+4+short.Block <= len(from) && end+short.Block <= len(to); i++ {
+			block := (*[4 + short.Block]byte)(from[at : at+4+short.Block])
 			length := int(binary.LittleEndian.Uint32(block[:]))
-			if length > shortValue {
+			if length > short.Block {
 				break
 			}
-			copyShort((*[shortValue]byte)(to[end:end+shortValue]), (*[shortValue]byte)(block[4:]))
+			short.Copy(to[end:end+short.Block], block[4:])
 			at, end = at+4+length, end+length
 			offsets[i] = int32(end)
 		}
@@ -267,10 +261,10 @@ func gatherShort(to []byte, end int, offsets []int32, from []byte, starts, indic
 		}
 		at := int(starts[k]) + 4
 		length := int(starts[k+1]) - at
-		if length > shortValue || at+shortValue > len(from) || end+shortValue > len(to) {
+		if length > short.Block || at+short.Block > len(from) || end+short.Block > len(to) {
 			return i, end
 		}
-		copyShort((*[shortValue]byte)(to[end:end+shortValue]), (*[shortValue]byte)(from[at:at+shortValue]))
+		short.Copy(to[end:end+short.Block], from[at:at+short.Block])
 		end += length
 		offsets[i] = int32(end)
 	}

@@ -2,10 +2,11 @@ package parquetio
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/deltascd/deltascd/internal/short"
 )
 
 // valueTable numbers the distinct values of a column chunk. It is a hash table with open addressing.
@@ -18,7 +19,7 @@ type valueTable struct {
 	// words holds the entries again if they are numbers.
 	words []int64
 	// keys holds them again if they are short byte arrays.
-	keys []shortKey
+	keys []short.Key
 	// seenIn holds, for byte arrays, the last page that each entry was seen in.
 	seenIn []int32
 }
@@ -44,7 +45,7 @@ func (t *valueTable) reset() {
 func (t *valueTable) numberWords(numbers []uint32, words []int64, size int) {
 	numbers = numbers[:len(words)]
 	for i, word := range words {
-		hash, mask := uint32(mixBits(uint64(word))*oddMultiplier>>32), uint32(len(t.slots)-1)
+		hash, mask := uint32(short.Word(uint64(word))>>32), uint32(len(t.slots)-1)
 		for at := hash & mask; ; at = (at + 1) & mask {
 			number := uint32(t.slots[at])
 			if number == 0 {
@@ -71,7 +72,7 @@ func (t *valueTable) numberBytes(v []byte, fixed bool) uint32 {
 	for at := hash & mask; ; at = (at + 1) & mask {
 		slot := t.slots[at]
 		if slot == 0 {
-			t.addBytes(v, prefix, shortKey{tail: math.MaxUint64})
+			t.addBytes(v, prefix, short.NoKey())
 			return t.take(at, hash)
 		}
 		if number := uint32(slot) - 1; uint32(slot>>32) == hash && string(t.entry(number)[prefix:]) == string(v) {
@@ -80,25 +81,10 @@ func (t *valueTable) numberBytes(v []byte, fixed bool) uint32 {
 	}
 }
 
-// shortKey is a byte array of fewer than shortKeySize bytes, padded with zeros and ending in its length.
-type shortKey struct{ head, tail uint64 }
-
-const shortKeySize = 16
-
-// numberShort is numberBytes for a value that fits a shortKey, which is hashed and compared without a call.
+// numberShort is numberBytes for a value that fits a short.Key.
 func (t *valueTable) numberShort(v []byte) uint32 {
-	var padded [shortKeySize]byte
-	if cap(v) >= shortKeySize {
-		padded = [shortKeySize]byte(v[:shortKeySize])
-	} else {
-		copy(padded[:], v)
-	}
-	size := uint(len(v))
-	key := shortKey{
-		head: binary.LittleEndian.Uint64(padded[:]) & (1<<(8*size) - 1),
-		tail: binary.LittleEndian.Uint64(padded[8:])&(1<<(8*size-min(8*size, 64))-1) | uint64(size)<<56,
-	}
-	hash, mask := uint32(mixBits(mixBits(key.head)^key.tail)*oddMultiplier>>32), uint32(len(t.slots)-1)
+	key := short.KeyIn(short.BlockOf(v), len(v))
+	hash, mask := uint32(key.Hash()>>32), uint32(len(t.slots)-1)
 	for at := hash & mask; ; at = (at + 1) & mask {
 		number := uint32(t.slots[at])
 		if number == 0 {
@@ -111,20 +97,13 @@ func (t *valueTable) numberShort(v []byte) uint32 {
 	}
 }
 
-func (t *valueTable) addBytes(v []byte, prefix int, key shortKey) {
+func (t *valueTable) addBytes(v []byte, prefix int, key short.Key) {
 	entry := lengthen(&t.plain, prefix+len(v))
 	if prefix > 0 {
 		binary.LittleEndian.PutUint32(entry, uint32(len(v)))
 	}
 	copy(entry[prefix:], v)
 	lengthen(&t.keys, 1)[0], lengthen(&t.seenIn, 1)[0] = key, -1
-}
-
-const oddMultiplier = 0x9e3779b97f4a7c15
-
-func mixBits(v uint64) uint64 {
-	high, low := bits.Mul64(v^0x2d358dccaa6c78a5, oddMultiplier)
-	return high ^ low
 }
 
 // take gives a free slot to the value at the end of plain, and returns its number.

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 
 	"github.com/deltascd/deltascd/internal/errs"
+	"github.com/deltascd/deltascd/internal/short"
 )
 
 // addValues puts rows base+picks[i] of a column in the open page. None is null, and there is at least one.
@@ -186,7 +187,7 @@ func (e *leafEncoder) numberByteArrays(data []byte, offsets, picks []int32, seen
 		v := data[offsets[pick]:offsets[pick+1]]
 		size += len(v)
 		var number uint32
-		if len(v) < shortKeySize {
+		if len(v) < short.KeySize {
 			number = e.table.numberShort(v)
 		} else {
 			number = e.table.numberBytes(v, false)
@@ -203,13 +204,13 @@ func (e *leafEncoder) numberByteArrays(data []byte, offsets, picks []int32, seen
 func (e *leafEncoder) copyByteArrays(data []byte, offsets, picks []int32, seen *byteExtremes) {
 	// Picks ascend, so this is enough even if rows between them hold bytes.
 	room := 4*len(picks) + int(offsets[picks[len(picks)-1]+1]-offsets[picks[0]])
-	room += shortValue
+	room += short.Block
 	out, at := lengthen(&e.page.plain, room), 0
 	for _, pick := range picks {
 		v := data[offsets[pick]:offsets[pick+1]]
 		binary.LittleEndian.PutUint32(out[at:], uint32(len(v)))
-		if len(v) <= shortValue && cap(v) >= shortValue {
-			copyShort((*[shortValue]byte)(out[at+4:]), (*[shortValue]byte)(v[:shortValue]))
+		if len(v) <= short.Block && cap(v) >= short.Block {
+			short.Copy(out[at+4:], v[:short.Block])
 		} else {
 			copy(out[at+4:], v)
 		}

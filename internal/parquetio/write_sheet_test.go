@@ -17,6 +17,7 @@ import (
 
 	"github.com/deltascd/deltascd/deltalog/schema"
 	"github.com/deltascd/deltascd/internal/stats"
+	"github.com/deltascd/deltascd/internal/short"
 	"github.com/deltascd/deltascd/internal/value"
 	"github.com/deltascd/deltascd/storage"
 )
@@ -172,7 +173,7 @@ func historySheet(rows int) (s sheet) {
 	add := func(name string, kind schema.Kind, at func(row, hash int64) any) {
 		values := make([]any, rows)
 		for row := range values {
-			values[row] = at(int64(row), int64(mixBits(mixBits(uint64(row)))>>1))
+			values[row] = at(int64(row), int64(short.Word(short.Word(uint64(row)))>>1))
 		}
 		s = s.with(name, schema.Of(kind), values...)
 	}

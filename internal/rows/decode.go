@@ -6,9 +6,11 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/decimal128"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/deltascd/deltascd/deltalog/schema"
+	"github.com/deltascd/deltascd/internal/short"
 	"github.com/deltascd/deltascd/internal/value"
 )
 
@@ -21,104 +23,173 @@ const (
 
 // Decoder turns rows back into columns. It is for one goroutine.
 type Decoder struct {
-	codec   Codec
-	buffers []buffers
-	// next is where each row's next cell starts.
-	next []int
+	columns []decoded
+	// next is where the next cell starts in each row of a run.
+	next [runRows]int
 }
 
-type buffers struct {
+// decoded is a column in the making: in its buffers if it is primitive, and otherwise in a builder.
+type decoded struct {
+	schema.Type
+	arrowType  arrow.DataType
+	layout     layout
+	dictionary *dictionary
+
 	valid, data []byte
 	offsets     []int32
+	nulls       int
+	builder     array.Builder
 }
 
 // NewDecoder returns a decoder of the codec's rows.
 func (c Codec) NewDecoder() *Decoder {
-	return &Decoder{codec: c, buffers: make([]buffers, len(c.fields))}
+	d := &Decoder{}
+	for _, f := range c.fields {
+		t := f.Type.Arrow()
+		d.columns = append(d.columns, decoded{Type: f.Type, arrowType: t, layout: layouts[t.ID()], dictionary: c.dictionaries[f.Name]})
+	}
+	return d
 }
 
 // Decode returns the columns of the rows, and ignores whatever follows their cells.
 // The columns are valid until the next call.
 func (d *Decoder) Decode(rows [][]byte) []arrow.Array {
-	d.next = zeroed(d.next, len(rows))
-	columns := make([]arrow.Array, len(d.codec.fields))
-	for i, f := range d.codec.fields {
-		if f.Type.Kind.IsPrimitive() {
-			columns[i] = d.primitives(f, rows, &d.buffers[i])
-			continue
+	for i := range d.columns {
+		d.columns[i].start(len(rows))
+	}
+	for from := 0; from < len(rows); from += runRows {
+		run := rows[from:min(from+runRows, len(rows))]
+		next := d.next[:len(run)]
+		clear(next)
+		for i := range d.columns {
+			switch c := &d.columns[i]; {
+			case c.builder != nil:
+				for r, row := range run {
+					value.Append(c.builder, cellValue(c.Type, takeCell(row, &next[r])))
+				}
+			case c.layout == byteStrings:
+				c.addStrings(run, next, from)
+			default:
+				c.addNumbers(run, next, from)
+			}
 		}
-		builder := value.NewBuilder(f.Type)
-		for r, row := range rows {
-			value.Append(builder, cellValue(f.Type, d.cell(row, r)))
-		}
-		columns[i] = builder.NewArray()
+	}
+	columns := make([]arrow.Array, len(d.columns))
+	for i := range d.columns {
+		columns[i] = d.columns[i].array(len(rows))
 	}
 	return columns
 }
 
-func (d *Decoder) cell(row []byte, r int) []byte {
-	cell, rest := nextCell(row[d.next[r]:])
-	d.next[r] = len(row) - len(rest)
+// takeCell returns the cell at *next, and moves that on.
+func takeCell(row []byte, next *int) []byte {
+	cell, rest := nextCell(row[*next:])
+	*next = len(row) - len(rest)
 	return cell
 }
 
-func (d *Decoder) primitives(f schema.Field, rows [][]byte, b *buffers) arrow.Array {
-	t, dictionary := f.Type.Arrow(), d.codec.dictionaries[f.Name]
-	kind, nulls := layouts[t.ID()], 0
-	b.valid = zeroed(b.valid, (len(rows)+7)/8)
-	if kind == byteStrings {
-		b.data, b.offsets = b.data[:0], zeroed(b.offsets, len(rows)+1)
-	} else {
-		b.data = zeroed(b.data, (len(rows)*t.(arrow.FixedWidthDataType).BitWidth()+7)/8)
+func (c *decoded) start(n int) {
+	c.valid, c.nulls = zeroed(c.valid, (n+7)/8), 0
+	switch {
+	case !c.Kind.IsPrimitive():
+		c.builder = value.NewBuilder(c.Type)
+	case c.layout == byteStrings:
+		c.data, c.offsets = c.data[:0], zeroed(c.offsets, n+1)
+	default:
+		c.data = zeroed(c.data, (n*c.arrowType.(arrow.FixedWidthDataType).BitWidth()+7)/8)
 	}
-	valid, data, offsets, next := b.valid, b.data, b.offsets, d.next[:len(rows)]
-	for r, row := range rows {
+}
+
+// These add one cell of each row of a run, which starts at the column's row from. They
+// mark nulls in valid, which array turns over.
+
+func (c *decoded) addNull(row int) {
+	c.valid[row>>3] |= 1 << (row & 7)
+	c.nulls++
+}
+
+func (c *decoded) addStrings(run [][]byte, next []int, from int) {
+	data, end, offsets := c.data[:cap(c.data)], len(c.data), c.offsets[from+1:][:len(run)]
+	for r, row := range run {
 		// Short cells skip the call: this loop runs once for every value written.
 		var cell []byte
 		if at := next[r]; row[at]-1 < 0x7f {
 			next[r] = at + int(row[at])
-			cell = row[at+1 : next[r]]
-		} else if cell = d.cell(row, r); cell == nil {
-			if nulls++; kind == byteStrings {
-				offsets[r+1] = offsets[r]
-			}
-			continue
+			cell = row[at+1 : at+int(row[at])]
+		} else if cell = takeCell(row, &next[r]); cell == nil {
+			c.addNull(from + r)
 		}
-		valid[r>>3] |= 1 << (r & 7)
-		switch kind {
-		case byteStrings:
-			if dictionary != nil {
-				cell = dictionary.expand(cell)
-			}
-			if at := len(data); len(cell) <= short && cap(cell) >= short && cap(data) >= at+short {
-				copyShort(data[at:at+short], cell[:short])
-				data = data[:at+len(cell)]
-			} else {
-				data = append(data, cell...)
-			}
-			offsets[r+1] = int32(len(data))
-		case int64s, float64s:
-			binary.NativeEndian.PutUint64(data[r*8:], uint64(cellInteger(cell)))
-		case int32s, float32s:
-			binary.NativeEndian.PutUint32(data[r*4:], uint32(cellInteger(cell)))
-		case int16s:
-			binary.NativeEndian.PutUint16(data[r*2:], uint16(cellInteger(cell)))
-		case int8s:
-			data[r] = byte(cellInteger(cell))
-		case bit:
-			data[r>>3] |= byte(cellInteger(cell)) << (r & 7)
-		default:
-			n := cellDecimal(cell)
-			binary.NativeEndian.PutUint64(data[r*16:], n.LowBits())
-			binary.NativeEndian.PutUint64(data[r*16+8:], uint64(n.HighBits()))
+		if cell = c.dictionary.expand(cell); len(cell) <= short.Block && cap(cell) >= short.Block && end+short.Block <= len(data) {
+			short.Copy(data[end:end+short.Block], cell[:short.Block])
+		} else {
+			data = append(data[:end], cell...)
+			data = data[:cap(data)]
+		}
+		end += len(cell)
+		offsets[r] = int32(end)
+	}
+	c.data = data[:end]
+}
+
+func (c *decoded) addNumbers(run [][]byte, next []int, from int) {
+	var numbers [runRows]int64
+	var wide []int // rows whose decimals need both halves
+	for r, row := range run {
+		at := next[r]
+		if size := row[at] - 1; size <= 8 && at+9 <= cap(row) {
+			zigzag := binary.LittleEndian.Uint64(row[at+1:at+9]) & (1<<(8*size) - 1)
+			numbers[r], next[r] = int64(zigzag>>1)^-int64(zigzag&1), at+1+int(size)
+		} else if cell := takeCell(row, &next[r]); cell == nil {
+			c.addNull(from + r)
+		} else if len(cell) > 8 {
+			wide = append(wide, r)
+		} else {
+			numbers[r] = cellInteger(cell)
 		}
 	}
-	b.data = data
-	parts := []*memory.Buffer{memory.NewBufferBytes(valid), memory.NewBufferBytes(data)}
-	if kind == byteStrings {
-		parts = slices.Insert(parts, 1, memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(offsets)))
+	switch numbers := numbers[:len(run)]; c.layout {
+	case int64s, float64s:
+		narrow[int64](c.data, from, numbers)
+	case int32s, float32s:
+		narrow[int32](c.data, from, numbers)
+	case int16s:
+		narrow[int16](c.data, from, numbers)
+	case int8s:
+		narrow[int8](c.data, from, numbers)
+	case bit:
+		for r, n := range numbers {
+			c.data[(from+r)>>3] |= byte(n) << ((from + r) & 7)
+		}
+	default:
+		out := arrow.GetData[decimal128.Num](c.data)[from:]
+		for r, n := range numbers {
+			out[r] = decimal128.New(n>>63, uint64(n))
+		}
+		for _, r := range wide {
+			out[r] = cellDecimal(run[r][next[r]-16 : next[r]])
+		}
 	}
-	return array.MakeFromData(array.NewData(t, len(rows), parts, nil, nulls, 0))
+}
+
+func narrow[T int8 | int16 | int32 | int64](data []byte, from int, numbers []int64) {
+	out := arrow.GetData[T](data)[from:][:len(numbers)]
+	for r, n := range numbers {
+		out[r] = T(n)
+	}
+}
+
+func (c *decoded) array(n int) arrow.Array {
+	if c.builder != nil {
+		return c.builder.NewArray()
+	}
+	for i, nulls := range c.valid {
+		c.valid[i] = ^nulls
+	}
+	parts := []*memory.Buffer{memory.NewBufferBytes(c.valid), memory.NewBufferBytes(c.data)}
+	if c.layout == byteStrings {
+		parts = slices.Insert(parts, 1, memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(c.offsets)))
+	}
+	return array.MakeFromData(array.NewData(c.arrowType, n, parts, nil, c.nulls, 0))
 }
 
 func zeroed[T any](s []T, n int) []T {

@@ -3,12 +3,12 @@ package rows
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/zeebo/xxh3"
 
 	"github.com/deltascd/deltascd/deltalog/schema"
+	"github.com/deltascd/deltascd/internal/short"
 )
 
 // Dictionaries shorten the cells of columns that repeat a few strings, as many columns of a
@@ -16,33 +16,15 @@ import (
 // Rows must be decoded with the dictionaries that encoded them. Nil has none.
 type Dictionaries map[string]*dictionary
 
-// In a column with a dictionary, a cell holds a varint: an entry's number, or zero and then the string.
+// In a column with a dictionary, a cell holds an entry's number as a varint, or zero and then the string.
 type dictionary struct {
-	entries [][]byte // from number 1
-	leads   []lead   // parallel to entries
-	slots   []uint16 // an open-addressing table of numbers
+	entries [][]byte    // from number 1
+	keys    []short.Key // parallel to entries
+	// slots is an open-addressing table of numbers, so empty that most entries lie where their hash points.
+	slots [1 << (64 - hashShift)]uint16
 }
 
-// lead is a string's length and its first 16 bytes, padded with zeros. That is
-// all of most strings in a dictionary, and is hashed and compared without a call.
-type lead struct{ first, second, size uint64 }
-
-const leadBytes = 16
-
-func leadOf(text []byte) lead {
-	var padded [leadBytes]byte
-	if cap(text) >= leadBytes {
-		padded = [leadBytes]byte(text[:leadBytes])
-	} else {
-		copy(padded[:], text)
-	}
-	size := uint64(len(text))
-	return lead{
-		first:  binary.LittleEndian.Uint64(padded[:]) & (1<<(8*size) - 1),
-		second: binary.LittleEndian.Uint64(padded[8:]) & (1<<(8*size-min(8*size, 64)) - 1),
-		size:   size,
-	}
-}
+const hashShift = 64 - 14
 
 // Learn finds the columns of a sample that repeat their strings enough for a dictionary to pay.
 func Learn(fields schema.Schema, sample []arrow.Array) Dictionaries {
@@ -53,18 +35,18 @@ func Learn(fields schema.Schema, sample []arrow.Array) Dictionaries {
 		if f.Type.Kind != schema.String || n < leastRows {
 			continue
 		}
-		c, d := newColumn(sample[i]), &dictionary{entries: [][]byte{nil}, leads: []lead{{}}, slots: make([]uint16, 1<<bits.Len(uint(n)))}
+		c, d := newColumn(sample[i]), &dictionary{entries: [][]byte{nil}, keys: []short.Key{short.NoKey()}}
 		saved, size := 0, 0
 		for at := c.offset; at < c.offset+n && len(d.entries) <= n/3 && size <= mostBytes; at++ {
 			if c.isNull(at) {
 				continue
 			}
 			text := c.bytes(at)
-			if slot := d.slot(text); *slot != 0 {
+			if slot, key := d.slot(text); *slot != 0 {
 				saved += len(text) - 2
 			} else {
-				*slot, d.entries, size = uint16(len(d.entries)), append(d.entries, bytes.Clone(text)), size+len(text)
-				d.leads = append(d.leads, leadOf(text))
+				*slot, size = uint16(len(d.entries)), size+len(text)
+				d.entries, d.keys = append(d.entries, append(make([]byte, 0, short.Block), text...)), append(d.keys, key)
 			}
 		}
 		if len(d.entries) <= n/3 && size <= mostBytes && saved >= 3*n {
@@ -74,32 +56,38 @@ func Learn(fields schema.Schema, sample []arrow.Array) Dictionaries {
 	return learnt
 }
 
-// slot returns where the text's number is, or would go.
-func (d *dictionary) slot(text []byte) *uint16 {
-	const odd = 0x9e3779b97f4a7c15
-	own, long := leadOf(text), len(text) > leadBytes
-	high, low := bits.Mul64(own.first^own.second*odd^own.size, odd)
-	hash := (high ^ low) * odd >> 32
+// slot returns where the text's number is, or would go, and its key if it is short.
+func (d *dictionary) slot(text []byte) (slot *uint16, key short.Key) {
+	var hash uint64
+	long := len(text) >= short.KeySize
 	if long {
-		hash = xxh3.Hash(text)
+		key, hash = short.NoKey(), xxh3.Hash(text)
+	} else {
+		key = short.KeyIn(short.BlockOf(text), len(text))
+		hash = key.Hash()
 	}
-	for at := hash; ; at++ {
-		slot := &d.slots[at&uint64(len(d.slots)-1)]
-		if *slot == 0 || d.leads[*slot] == own && (!long || bytes.Equal(d.entries[*slot], text)) {
-			return slot
+	for at := hash >> hashShift; ; at++ {
+		slot = &d.slots[at%uint64(len(d.slots))]
+		if *slot == 0 || d.keys[*slot] == key && (!long || bytes.Equal(d.entries[*slot], text)) {
+			return slot, key
 		}
 	}
 }
 
 func (d *dictionary) appendCell(out, text []byte) []byte {
-	switch number := *d.slot(text); {
-	case number == 0:
+	slot, _ := d.slot(text)
+	if *slot == 0 {
 		return append(append(binary.AppendUvarint(out, uint64(len(text)+2)), 0), text...)
-	case number < 0x80:
-		return append(out, 1+1, byte(number))
-	default:
-		return append(out, 2+1, byte(number)|0x80, byte(number>>7))
 	}
+	var cell [3]byte
+	return append(out, cell[:putEntry(cell[:], *slot)]...)
+}
+
+// putEntry writes the cell of an entry, and returns its size.
+func putEntry(room []byte, number uint16) int {
+	more := byte((number>>7 + 0xff) >> 8) // 1 if the varint has a second byte
+	*(*[3]byte)(room) = [3]byte{2 + more, byte(number)&0x7f | more<<7, byte(number >> 7)}
+	return int(2 + more)
 }
 
 // expand returns the string of a cell that is not null. A nil dictionary leaves it as it is.
@@ -110,8 +98,7 @@ func (d *dictionary) expand(cell []byte) []byte {
 	case cell[0] == 0:
 		return cell[1:]
 	default:
-		number, _ := binary.Uvarint(cell)
-		return d.entries[number]
+		return d.entries[int(cell[0]&0x7f)|int(cell[len(cell)-1])<<7&-int(cell[0]>>7)]
 	}
 }
 

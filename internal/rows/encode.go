@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
+
+	"github.com/deltascd/deltascd/internal/short"
 )
 
 // View reads a batch of columns row by row. It borrows them.
@@ -96,6 +98,16 @@ func (c *column) isNull(at int) bool {
 	return c.layout == allNull || c.valid != nil && c.valid[at>>3]>>(at&7)&1 == 0
 }
 
+// presence is 1 for a value and 0 for a null, in a column that is not allNull.
+func (c *column) presence(at int) int {
+	if c.valid == nil {
+		return 1
+	}
+	return int(c.valid[at>>3] >> (at & 7) & 1)
+}
+
+func valuesOf[T int32 | int64](data []byte) []T { return arrow.GetData[T](data) }
+
 func (c *column) integer(at int) int64 {
 	switch c.layout {
 	case int64s, float64s:
@@ -125,6 +137,29 @@ func (v View) Integer(column, row int) (n int64, ok bool) {
 		return 0, false
 	}
 	return c.integer(row + c.offset), true
+}
+
+// Integers is Integer for as many rows as out holds, from a row on. It gives null for each that is.
+func (v View) Integers(out []int64, column, from int, null int64) {
+	c := &v[column]
+	switch at := from + c.offset; c.layout {
+	case int32s:
+		widen(c, out, at, null, valuesOf[int32](c.data))
+	case int64s:
+		widen(c, out, at, null, valuesOf[int64](c.data))
+	default:
+		for r := range out {
+			if out[r] = null; !c.isNull(at + r) {
+				out[r] = c.integer(at + r)
+			}
+		}
+	}
+}
+
+func widen[T int32 | int64](c *column, out []int64, at int, null int64, values []T) {
+	for r, n := range values[at:][:len(out)] {
+		out[r] = null ^ (null^int64(n))&int64(-c.presence(at+r))
+	}
 }
 
 // AppendRow appends the cells of one row.
@@ -164,21 +199,12 @@ func (c *column) appendNested(out []byte, row int) []byte {
 }
 
 func appendBytes(out, content []byte) []byte {
-	if at := len(out); len(content) <= short && cap(content) >= short && cap(out) > at+short {
+	if at := len(out); len(content) <= short.Block && cap(content) >= short.Block && cap(out) > at+short.Block {
 		out = append(out, byte(len(content)+1))
-		copyShort(out[at+1:at+1+short], content[:short])
+		short.Copy(out[at+1:at+1+short.Block], content[:short.Block])
 		return out[:at+1+len(content)]
 	}
 	return append(binary.AppendUvarint(out, uint64(len(content)+1)), content...)
-}
-
-// Most strings are no longer than this. Copying so many bytes whatever the length needs
-// no call, and no branch for the processor to guess.
-const short = 32
-
-func copyShort(to, from []byte) {
-	*(*[short / 2]byte)(to) = [short / 2]byte(from)
-	*(*[short / 2]byte)(to[short/2:]) = [short / 2]byte(from[short/2:])
 }
 
 // appendInteger writes the zigzag form, little-endian, without its leading zeros.

@@ -24,6 +24,9 @@ const (
 	keyNull   = 0x00
 	keyString = 0x01 // then the bytes, with 0 and 1 escaped as 1,1 and 1,2, and then a 0
 	keyZero   = 0x80 // plus the number of bytes that follow, or minus one more if negative
+
+	// AboveKeys sorts after every key, and every part of one.
+	AboveKeys = 0xff
 )
 
 // AppendKey appends the key of one row. Every column must be primitive.

@@ -114,10 +114,6 @@ func TestRowsRoundTripAndCompareByValue(t *testing.T) {
 		if _, rest := codec.Split(second); string(rest) != "rest" {
 			t.Fatalf("Split left %q", rest)
 		}
-		encoded := [][]byte{second, second}
-		if view.Match(0, encoded, make([]int, 2)); encoded[0] != nil && value.Compare(whole, a, b) != 0 {
-			t.Fatalf("Match took %v for %v", a, b)
-		}
 		if got, want := codec.Equal(first, second), value.Compare(whole, a, b) == 0; got != want {
 			t.Fatalf("Equal(%v, %v) = %v", a, b, got)
 		}
@@ -134,21 +130,80 @@ func TestEqualValuesInOtherBytesAreEqual(t *testing.T) {
 	}
 }
 
-func TestMatchSeesADifferenceAtAnyPosition(t *testing.T) {
-	text := schema.Of(schema.String)
-	for length := range 40 {
-		texts := []any{strings.Repeat("a", length), strings.Repeat("a", length+1), nil}
-		for at := range length {
-			texts = append(texts, strings.Repeat("a", at)+"b"+strings.Repeat("a", length-at-1))
+// drawColumns returns rows enough for several runs, as slices of longer arrays.
+func drawColumns(t *rapid.T, fields schema.Schema) (columns []arrow.Array, n int) {
+	n, skipped := rapid.IntRange(1, 300).Draw(t, "rows"), rapid.IntRange(0, 9).Draw(t, "skipped")
+	distinct := make([][]any, 12)
+	for i := range distinct {
+		distinct[i] = drawRow(t, fields)
+	}
+	for i, f := range fields {
+		values := make([]any, skipped+n)
+		for row := range values {
+			values[row] = distinct[(row*row/3+i)%len(distinct)][i]
 		}
-		view := rows.NewView([]arrow.Array{value.Array(text, texts...)})
-		encoded := slices.Repeat([][]byte{view.AppendRow(nil, 0)}, len(texts))
-		view.Match(0, encoded, make([]int, len(texts)))
-		for i, row := range encoded {
-			if (row != nil) != (i == 0) {
-				t.Fatalf("Match of %q with %q gave %v", texts[0], texts[i], row)
+		columns = append(columns, array.NewSlice(value.Array(f.Type, values...), int64(skipped), int64(skipped+n)))
+	}
+	return columns, n
+}
+
+func TestRunsOfRowsAreCodedAsSingleOnes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		fields := drawFields(t, rapid.IntRange(0, 1).Draw(t, "depth"))
+		columns, n := drawColumns(t, fields)
+		view, encoded := rows.NewView(columns), make([][]byte, n)
+		var encoder rows.Encoder
+		encoder.Start(view, n)
+		for row := range encoded {
+			if encoded[row] = view.AppendRow(nil, row); !bytes.Equal(encoder.Row(row), encoded[row]) {
+				t.Fatalf("row %d is %x, want %x", row, encoder.Row(row), encoded[row])
 			}
 		}
+		if !bytes.Equal(encoder.Row(n/3), encoded[n/3]) {
+			t.Fatal("an earlier row came out differently")
+		}
+		for i, column := range rows.NewCodec(fields).NewDecoder().Decode(encoded) {
+			for row := range n {
+				if got, want := fmt.Sprint(value.At(column, row)), fmt.Sprint(value.At(columns[i], row)); got != want {
+					t.Fatalf("column %d of row %d decoded as %s, want %s", i, row, got, want)
+				}
+			}
+			if column.NullN() != columns[i].NullN() {
+				t.Fatalf("column %d has %d nulls, want %d", i, column.NullN(), columns[i].NullN())
+			}
+		}
+	})
+}
+
+func TestSievePassesEveryKeyThatWasAdded(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		fields := drawFields(t, 0)
+		columns, n := drawColumns(t, fields)
+		// By way of their keys, values lose what does not count: the sign of zero, and a NaN's payload.
+		view, codec, encoded := rows.NewView(columns), rows.NewKeyCodec(fields), make([][]byte, n)
+		for row := range encoded {
+			encoded[row] = codec.AppendRow(nil, view.AppendKey(nil, row))
+		}
+		sieve := new(rows.Sieve)
+		sieve.Add(rows.NewView(rows.NewCodec(fields).NewDecoder().Decode(encoded)), n)
+		if passed := sieve.Pass(nil, view, n); len(passed) != n {
+			t.Fatalf("only rows %v of %d passed", passed, n)
+		}
+	})
+}
+
+func TestSieveStopsOtherKeysUntilItIsFull(t *testing.T) {
+	_, columns := benchmarkColumns()
+	sieve, keys := new(rows.Sieve), rows.NewView(columns)
+	sieve.Add(keys, 3)
+	if passed := sieve.Pass(nil, keys, rows.BatchRows); !slices.Equal(passed, []int32{0, 1, 2}) {
+		t.Errorf("rows %v passed", passed)
+	}
+	for range 400_000 {
+		sieve.Add(keys, 3)
+	}
+	if passed := sieve.Pass(nil, keys, rows.BatchRows); len(passed) != rows.BatchRows {
+		t.Errorf("a sieve that has stopped taking keys passed only %d", len(passed))
 	}
 }
 
@@ -193,8 +248,12 @@ func TestDictionariesShortenRepeatedStringsAndKeepAllOthers(t *testing.T) {
 	many = append(many, "a", "b", "c", "d")
 	view := dictionaries.NewView(fields, []arrow.Array{value.Array(text, few...), value.Array(text, many...)})
 	codec, encoded := dictionaries.NewCodec(fields), make([][]byte, len(few))
+	var encoder rows.Encoder
+	encoder.Start(view, len(few))
 	for i := range encoded {
-		encoded[i] = view.AppendRow(nil, i)
+		if encoded[i] = view.AppendRow(nil, i); !bytes.Equal(encoder.Row(i), encoded[i]) {
+			t.Fatalf("row %d is %x, want %x", i, encoder.Row(i), encoded[i])
+		}
 	}
 	decoded := codec.NewDecoder().Decode(encoded)
 	for i, row := range encoded {
@@ -216,14 +275,24 @@ func benchmarkColumns() (schema.Schema, []arrow.Array) {
 	return fields, []arrow.Array{value.Array(fields[0].Type, numbers...), value.Array(fields[1].Type, texts...)}
 }
 
-func BenchmarkAppendRow(b *testing.B) {
+func BenchmarkEncode(b *testing.B) {
 	_, columns := benchmarkColumns()
-	view := rows.NewView(columns)
-	var row []byte
+	var encoder rows.Encoder
 	for b.Loop() {
+		encoder.Start(rows.NewView(columns), rows.BatchRows)
 		for i := range rows.BatchRows {
-			row = view.AppendRow(row[:0], i)
+			encoder.Row(i)
 		}
+	}
+}
+
+func BenchmarkSieve(b *testing.B) {
+	_, columns := benchmarkColumns()
+	sieve, keys := new(rows.Sieve), rows.NewView(columns)
+	sieve.Add(keys, rows.BatchRows/100)
+	var passed []int32
+	for b.Loop() {
+		passed = sieve.Pass(passed[:0], keys, rows.BatchRows)
 	}
 }
 

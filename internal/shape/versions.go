@@ -12,48 +12,55 @@ import (
 
 // Versions appends what the History columns of n rows say, in the terms of package history.
 func (s *Shape) Versions(out []history.Version, columns []arrow.Array, n int) []history.Version {
-	view := rows.NewView(columns[:len(s.History)])
-	var isActive func(row int) bool
-	if s.HasFlag() {
-		isActive = s.activeIn(columns[Flag], view)
-	}
-	for row := range n {
-		v := history.Version{Start: history.Always, End: history.Open}
-		if start, ok := view.Integer(Start, row); ok {
-			v.Start = start
+	const runRows = 256
+	var starts, ends, flags [runRows]int64
+	view, hasFlag := rows.NewView(columns[:len(s.History)]), s.HasFlag()
+	for from := 0; from < n; from += runRows {
+		size := min(runRows, n-from)
+		view.Integers(starts[:size], Start, from, history.Always)
+		view.Integers(ends[:size], End, from, history.Open)
+		var active int64
+		if hasFlag {
+			active = s.readFlags(flags[:size], columns[Flag], view, from)
 		}
-		if end, ok := view.Integer(End, row); ok {
-			v.End = s.exclusive(end)
+		for r := range size {
+			v := history.Version{Start: starts[r], End: s.exclusive(ends[r])}
+			if !hasFlag {
+				v.Current = v.End == history.Open
+			} else if v.Current = flags[r] == active; v.Current && v.End > max(s.now, v.Start) {
+				v.End = history.Open // An open end of its own day, such as "10,000 days from now".
+			}
+			out = append(out, v)
 		}
-		if isActive == nil {
-			v.Current = v.End == history.Open
-		} else if v.Current = isActive(row); v.Current && v.End > max(s.now, v.Start) {
-			v.End = history.Open // An open end of its own day, such as "10,000 days from now".
-		}
-		out = append(out, v)
 	}
 	return out
 }
 
-func (s *Shape) activeIn(flags arrow.Array, view rows.View) func(row int) bool {
-	var number int64
+// readFlags gives a number for each flag from a row on, and returns the number of those that are active.
+func (s *Shape) readFlags(out []int64, flags arrow.Array, view rows.View, from int) (active int64) {
+	isActive := func(row int) bool { return value.At(flags, row) == s.Active }
 	switch active := s.Active.(type) {
+	case int64:
+		view.Integers(out, Flag, from, ^active)
+		return active
+	case bool:
+		view.Integers(out, Flag, from, -1)
+		return oneIf(active)
 	case string:
 		texts := flags.(*array.String)
-		return func(row int) bool { return texts.IsValid(row) && texts.Value(row) == active }
-	case int64:
-		number = active
-	case bool:
-		if active {
-			number = 1
-		}
-	default:
-		return func(row int) bool { return value.At(flags, row) == active }
+		isActive = func(row int) bool { return texts.IsValid(row) && texts.Value(row) == active }
 	}
-	return func(row int) bool {
-		flag, ok := view.Integer(Flag, row)
-		return ok && flag == number
+	for r := range out {
+		out[r] = oneIf(isActive(from + r))
 	}
+	return 1
+}
+
+func oneIf(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 func (s *Shape) exclusive(end int64) int64 {

@@ -3,15 +3,7 @@ package spill
 import (
 	"bytes"
 	"sync"
-
-	"github.com/zeebo/xxh3"
 )
-
-// Partitions is the number of buckets that Partition chooses among.
-const Partitions = 256
-
-// Partition picks a bucket by the key's hash.
-func Partition(key []byte) int { return int(xxh3.Hash(key) % Partitions) }
 
 const blockSize = 32 << 10
 
@@ -94,37 +86,39 @@ func (w *BucketWriter) flush(bucket int) (err error) {
 // Memory returns what Records.Memory would for one loaded bucket. It is zero only for an empty one.
 func (b *Buckets) Memory(bucket int) (size int64) {
 	for _, stored := range b.blocks[bucket] {
-		size += int64(stored.size) + int64(stored.records)*recordOverhead
+		size += stored.memory()
 	}
 	return size
 }
 
-// Load returns the records of the buckets in [from, to).
-func (b *Buckets) Load(from, to int) (*Records, error) {
+// Load returns the records of one bucket.
+func (b *Buckets) Load(bucket int) (*Records, error) {
 	var r Records
-	for _, blocks := range b.blocks[from:to] {
-		for _, stored := range blocks {
-			chunk, err := b.file.read(stored, nil)
-			if err != nil {
-				return nil, err
-			}
-			n := stored.records
-			r.Take(&Records{chunks: [][]byte{chunk}, counts: []int{n}, count: n, bytes: int64(stored.size)})
+	for _, stored := range b.blocks[bucket] {
+		chunk, err := b.file.read(stored, nil)
+		if err != nil {
+			return nil, err
 		}
+		r.addChunk(chunk, stored.records)
 	}
 	return &r, nil
 }
 
-// Each streams the records of one bucket. They are valid until visit returns.
-func (b *Buckets) Each(bucket int, visit func(key, value []byte) error) error {
+// EachBlock streams the records of one bucket, some at a time. They are valid until visit returns.
+func (b *Buckets) EachBlock(bucket int, visit func(keys, values [][]byte) error) error {
+	var keys, values [][]byte
 	scratch := make([]byte, 0, 2*blockSize)
 	for _, stored := range b.blocks[bucket] {
 		chunk, err := b.file.read(stored, scratch)
-		recordsOf(chunk, func(key, value []byte) bool {
-			err = visit(key, value)
-			return err == nil
-		})
 		if err != nil {
+			return err
+		}
+		keys, values = keys[:0], values[:0]
+		recordsOf(chunk, func(key, value []byte) bool {
+			keys, values = append(keys, key), append(values, value)
+			return true
+		})
+		if err := visit(keys, values); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 )
 
 // TempFile is a scratch file. Where the system allows, it has no name from the start,
@@ -40,26 +41,39 @@ type block struct {
 	records int
 }
 
+// memory returns what Records.Memory would for the block's records.
+func (b block) memory() int64 { return int64(b.size) + int64(b.records)*recordOverhead }
+
 // blockFile is an append-only scratch file that is created when first needed.
+// It is safe for concurrent use, but a block may be read only once its write has returned.
 type blockFile struct {
 	dir  string
+	mu   sync.Mutex
 	file *TempFile
 	size int64
 }
 
 func (f *blockFile) write(chunk []byte, records int) (block, error) {
-	if f.file == nil {
-		file, err := NewTempFile(f.dir)
-		if err != nil {
-			return block{}, err
-		}
-		f.file = file
+	offset, err := f.reserve(len(chunk))
+	if err != nil {
+		return block{}, err
 	}
-	if _, err := f.file.WriteAt(chunk, f.size); err != nil {
+	if _, err := f.file.WriteAt(chunk, offset); err != nil {
 		return block{}, fmt.Errorf("spilling to disk: %w", err)
 	}
-	f.size += int64(len(chunk))
-	return block{offset: f.size - int64(len(chunk)), size: len(chunk), records: records}, nil
+	return block{offset: offset, size: len(chunk), records: records}, nil
+}
+
+func (f *blockFile) reserve(size int) (offset int64, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.file == nil {
+		if f.file, err = NewTempFile(f.dir); err != nil {
+			return 0, err
+		}
+	}
+	f.size += int64(size)
+	return f.size - int64(size), nil
 }
 
 // read returns the block's records, which it puts in scratch if they are on disk and fit.

@@ -3,7 +3,6 @@ package spill
 import (
 	"bytes"
 	"cmp"
-	"math/bits"
 	"sort"
 
 	"github.com/zeebo/xxh3"
@@ -31,10 +30,10 @@ func (f *Finder) Find(key []byte) int {
 	if len(s.items) == 0 || len(s.common) > 0 && !bytes.HasPrefix(key, s.common) {
 		return -1
 	}
-	head := headOf(key, len(s.common))
 	if f.descents > toleratedDescents {
-		return s.findHashed(key, head)
+		return s.findHashed(key, xxh3.Hash(key))
 	}
+	head := headOf(key, len(s.common))
 	if n := f.next; (n == 0 || s.items[n-1].head < head) && (n == len(s.items) || head < s.items[n].head) {
 		return -1 // It lies in the same gap as the last, as most keys do when the records are few.
 	}
@@ -74,73 +73,13 @@ func (s *Sorted) compare(position int, key []byte, head uint64) int {
 	return bytes.Compare(s.key(it), key)
 }
 
-// hashIndex is an open-addressing table. A slot is zero, or holds a position plus one in its
-// low bits and, in the rest, bits of the hash that spare most visits to other keys' records.
-type hashIndex struct {
-	slots        []uint32
-	positionMask uint32
-	// filter has two bits set for each key. It is small enough to stay in the processor's
-	// cache, and ends most lookups of absent keys, which are nearly all in a small batch.
-	filter []uint64
-}
-
-const maxFilterWords = 1 << 15
-
-func (x *hashIndex) filterBits(hash uint64) (word *uint64, mask uint64) {
-	return &x.filter[hash>>20&uint64(len(x.filter)-1)], 1<<(hash>>8&63) | 1<<(hash>>14&63)
-}
-
-func (x *hashIndex) home(hash uint64) (slot int, tag uint32) {
-	// Partitions are chosen by the hash's lowest byte, so that one is of no use here.
-	high, _ := bits.Mul64(hash, uint64(len(x.slots)))
-	return int(high), uint32(hash>>8) &^ x.positionMask
-}
-
-func (x *hashIndex) after(slot int) int {
-	if slot++; slot == len(x.slots) {
-		return 0
-	}
-	return slot
-}
-
-func (s *Sorted) buildIndex() {
-	positions := 1 << bits.Len(uint(len(s.items)))
-	x := hashIndex{
-		slots: make([]uint32, 2*len(s.items)), positionMask: uint32(positions - 1),
-		filter: make([]uint64, min(positions/2, maxFilterWords)),
-	}
-	preferHugePages(x.slots)
-	firsts := make([]int32, 0, 256)
-	for position := 0; position < len(s.items); {
-		for firsts = firsts[:0]; len(firsts) < cap(firsts) && position < len(s.items); position = s.GroupEnd(position) {
-			firsts = append(firsts, int32(position))
+// FindAll is Find for each of some keys. Where they do not ascend, it overlaps their waits for memory.
+func (f *Finder) FindAll(positions []int32, keys [][]byte) {
+	for i, key := range keys {
+		if f.descents > toleratedDescents {
+			f.sorted.findAllHashed(positions[i:], keys[i:])
+			return
 		}
-		s.Warm(firsts)
-		for _, first := range firsts {
-			hash := xxh3.Hash(s.key(s.items[first]))
-			word, mask := x.filterBits(hash)
-			*word |= mask
-			slot, tag := x.home(hash)
-			for x.slots[slot] != 0 {
-				slot = x.after(slot)
-			}
-			x.slots[slot] = tag | uint32(first+1)
-		}
+		positions[i] = int32(f.Find(key))
 	}
-	s.index = x
-}
-
-func (s *Sorted) findHashed(key []byte, head uint64) int {
-	x, hash := &s.index, xxh3.Hash(key)
-	if word, mask := x.filterBits(hash); *word&mask != mask {
-		return -1
-	}
-	for slot, tag := x.home(hash); x.slots[slot] != 0; slot = x.after(slot) {
-		if entry := x.slots[slot]; entry&^x.positionMask == tag {
-			if position := int(entry&x.positionMask) - 1; s.compare(position, key, head) == 0 {
-				return position
-			}
-		}
-	}
-	return -1
 }

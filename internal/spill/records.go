@@ -1,5 +1,5 @@
 // Package spill keeps records, each a key and a value of bytes, in memory up to a limit and
-// in temporary files past it. It sorts them, partitions them and finds them by key.
+// in temporary files past it. It sorts them, divides them and finds them by key.
 //
 // No key may be a prefix of another. Keys from package rows are like that.
 package spill
@@ -53,18 +53,28 @@ func recordsOf(chunk []byte, yield func(key, value []byte) bool) bool {
 }
 
 // Add copies a record in.
-func (r *Records) Add(key, value []byte) {
-	most, last := len(key)+len(value)+2*binary.MaxVarintLen32, len(r.chunks)-1
+func (r *Records) Add(key, value []byte) { r.AddJoined(key, nil, value) }
+
+// AddJoined is Add for a value in two parts.
+func (r *Records) AddJoined(key, head, tail []byte) {
+	most, last := len(key)+len(head)+len(tail)+2*binary.MaxVarintLen32, len(r.chunks)-1
 	if last < 0 || cap(r.chunks[last])-len(r.chunks[last]) < most {
-		size := max(most, int(min(max(r.bytes/4, firstChunk), fullChunk)))
-		r.chunks, r.counts = append(r.chunks, make([]byte, 0, size)), append(r.counts, 0)
-		r.bytes += int64(size)
+		r.addChunk(make([]byte, 0, max(most, int(min(max(r.bytes/4, firstChunk), fullChunk)))), 0)
 		last++
 		preferHugePages(r.chunks[last])
 	}
-	r.chunks[last] = appendRecord(r.chunks[last], key, value)
+	// Only the length is stored again, which spares the garbage collector's barrier.
+	chunk := &r.chunks[last]
+	out := binary.AppendUvarint(binary.AppendUvarint(*chunk, uint64(len(key))), uint64(len(head)+len(tail)))
+	*chunk = (*chunk)[:len(append(append(append(out, key...), head...), tail...))]
 	r.counts[last]++
 	r.count++
+}
+
+func (r *Records) addChunk(chunk []byte, count int) {
+	r.chunks, r.counts = append(r.chunks, chunk), append(r.counts, count)
+	r.count += count
+	r.bytes += int64(cap(chunk))
 }
 
 // Take moves all of other's records to the end of r.

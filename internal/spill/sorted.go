@@ -105,6 +105,17 @@ func (s *Sorted) Warm(positions []int32) {
 	keep(sum)
 }
 
+// warmKeys is Warm for the keys alone.
+func (s *Sorted) warmKeys(positions []int32) {
+	var sum byte
+	for _, p := range positions {
+		it := s.items[p]
+		chunk := s.chunks[it.chunk]
+		sum += chunk[it.offset] + chunk[min(int(it.offset)+32, len(chunk)-1)]
+	}
+	keep(sum)
+}
+
 // keep stops the compiler from dropping the loads that gave its argument.
 //
 //go:noinline

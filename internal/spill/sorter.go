@@ -5,6 +5,7 @@ import (
 	"container/heap"
 	"context"
 	"iter"
+	"math"
 	"sync"
 )
 
@@ -14,8 +15,7 @@ type Sorter struct {
 	mu      sync.Mutex
 	memory  int64
 	pending Records
-	runs    [][]block
-	file    blockFile
+	runs    *Runs
 }
 
 // Record is a key and its value.
@@ -23,38 +23,19 @@ type Record struct{ Key, Value []byte }
 
 // NewSorter returns a sorter that keeps up to memory bytes before it spills to dir.
 func NewSorter(memory int64, dir string) *Sorter {
-	return &Sorter{memory: memory, file: blockFile{dir: dir}}
+	return &Sorter{memory: memory, runs: NewRuns(math.MaxInt64, dir)}
 }
 
 // Add copies a record in. It is safe for concurrent use.
 func (s *Sorter) Add(key, value []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A floor under the size of runs bounds their number, and so the memory that merging them takes.
-	if s.pending.Memory() > max(s.memory, int64(len(s.runs))*blockSize) {
-		if err := s.spill(); err != nil {
+	if memory := s.pending.Memory(); memory > s.memory && memory > s.runs.Floor() {
+		if err := s.runs.Add(&s.pending); err != nil {
 			return err
 		}
 	}
 	s.pending.Add(key, value)
-	return nil
-}
-
-func (s *Sorter) spill() error {
-	var run []block
-	var chunk []byte
-	sorted, added := s.pending.Sort(), 0
-	for record := range sorted.all() {
-		chunk = appendRecord(chunk, record.Key, record.Value)
-		if added++; len(chunk) >= blockSize || added == sorted.Len() {
-			stored, err := s.file.write(chunk, 0)
-			if err != nil {
-				return err
-			}
-			run, chunk = append(run, stored), chunk[:0]
-		}
-	}
-	s.runs, s.pending = append(s.runs, run), Records{}
 	return nil
 }
 
@@ -86,7 +67,7 @@ func (s *Sorter) All(ctx context.Context) iter.Seq2[Record, error] {
 			}
 			return err == nil && yield(record, nil)
 		}
-		if len(s.runs) == 0 {
+		if len(s.runs.runs) == 0 {
 			s.pending.Sort().all()(visit)
 		} else if failure := s.mergeRuns(visit); failure != nil {
 			err = failure
@@ -98,15 +79,13 @@ func (s *Sorter) All(ctx context.Context) iter.Seq2[Record, error] {
 }
 
 func (s *Sorter) mergeRuns(visit func(Record) bool) error {
-	if s.pending.Len() > 0 {
-		if err := s.spill(); err != nil {
-			return err
-		}
+	if err := s.runs.Add(&s.pending); err != nil {
+		return err
 	}
-	cursors := make(cursorHeap, len(s.runs))
-	for i, run := range s.runs {
+	cursors := make(cursorHeap, len(s.runs.runs))
+	for i, run := range s.runs.runs {
 		cursors[i] = &cursor{run: i, blocks: run}
-		if err := cursors[i].advance(&s.file); err != nil {
+		if err := cursors[i].advance(&s.runs.file); err != nil {
 			return err
 		}
 	}
@@ -114,7 +93,7 @@ func (s *Sorter) mergeRuns(visit func(Record) bool) error {
 	for len(cursors) > 0 && visit(cursors[0].Record) {
 		if first := cursors[0]; len(first.rest) == 0 && len(first.blocks) == 0 {
 			heap.Pop(&cursors)
-		} else if err := first.advance(&s.file); err != nil {
+		} else if err := first.advance(&s.runs.file); err != nil {
 			return err
 		} else {
 			heap.Fix(&cursors, 0)
@@ -125,7 +104,7 @@ func (s *Sorter) mergeRuns(visit func(Record) bool) error {
 
 // Close discards the records.
 func (s *Sorter) Close() {
-	s.file.close()
+	s.runs.Close()
 	s.pending = Records{}
 }
 
@@ -133,13 +112,13 @@ func (s *Sorter) Close() {
 type cursor struct {
 	Record
 	run         int
-	blocks      []block
+	blocks      []sortedBlock
 	chunk, rest []byte
 }
 
 func (c *cursor) advance(file *blockFile) (err error) {
 	if len(c.rest) == 0 {
-		if c.chunk, err = file.read(c.blocks[0], c.chunk); err != nil {
+		if c.chunk, err = file.read(c.blocks[0].block, c.chunk); err != nil {
 			return err
 		}
 		c.blocks, c.rest = c.blocks[1:], c.chunk

@@ -64,7 +64,7 @@ func TestSorterIsStableInAnyMemory(t *testing.T) {
 
 func TestFinderFindsTheFirstOfEachKey(t *testing.T) {
 	for name, keyOf := range keyShapes {
-		for _, n := range []int{0, 1, 5, 3000} {
+		for _, n := range []int{0, 1, 5, 3000, 20_000} {
 			arrived, want := randomRecords(n, keyOf)
 			var records spill.Records
 			for _, r := range arrived {
@@ -80,16 +80,17 @@ func TestFinderFindsTheFirstOfEachKey(t *testing.T) {
 				sparse = append(sparse, ascending[i])
 			}
 			for _, keys := range [][][]byte{ascending, sparse, shuffled} {
-				finder := sorted.NewFinder()
-				for _, key := range keys {
+				finder, all := sorted.NewFinder(), make([]int32, len(keys))
+				sorted.NewFinder().FindAll(all, keys)
+				for i, key := range keys {
 					first, found := slices.BinarySearchFunc(want, key, func(r spill.Record, key []byte) int {
 						return bytes.Compare(r.Key, key)
 					})
 					if !found {
 						first = -1
 					}
-					if got := finder.Find(key); got != first {
-						t.Fatalf("%s of %d: Find(%q) = %d, want %d", name, n, key, got, first)
+					if got := finder.Find(key); got != first || int(all[i]) != first {
+						t.Fatalf("%s of %d: found %q at %d and %d, want %d", name, n, key, got, all[i], first)
 					}
 				}
 			}
@@ -110,11 +111,13 @@ func TestBucketsKeepEveryRecord(t *testing.T) {
 		must(t, writer.Flush())
 		for bucket := range 3 {
 			var streamed, loaded []string
-			must(t, buckets.Each(bucket, func(key, value []byte) error {
-				streamed = append(streamed, string(key)+string(value))
+			must(t, buckets.EachBlock(bucket, func(keys, values [][]byte) error {
+				for i, key := range keys {
+					streamed = append(streamed, string(key)+string(values[i]))
+				}
 				return nil
 			}))
-			records, err := buckets.Load(bucket, bucket+1)
+			records, err := buckets.Load(bucket)
 			must(t, err)
 			for key, value := range records.Drain() {
 				loaded = append(loaded, string(key)+string(value))
@@ -124,6 +127,44 @@ func TestBucketsKeepEveryRecord(t *testing.T) {
 			}
 		}
 		buckets.Close()
+	}
+}
+
+func TestRangesHoldEachRecordOnceAndFitInMemory(t *testing.T) {
+	for name, keyOf := range keyShapes {
+		for memory, n := range map[int64]int{0: 100, 100_000: 20_000, 1 << 30: 20_000} {
+			arrived, sorted := randomRecords(n, keyOf)
+			runs := spill.NewRuns(memory, t.TempDir())
+			var want, got []string
+			for part := range slices.Chunk(arrived, n/7) {
+				var records spill.Records
+				for _, r := range part {
+					records.Add(r.Key, r.Value)
+					want = append(want, string(r.Key)+string(r.Value))
+				}
+				must(t, runs.Add(&records))
+			}
+			if low, high := runs.Extremes(); !bytes.Equal(low, sorted[0].Key) || !bytes.Equal(high, sorted[n-1].Key) {
+				t.Errorf("%s: the extremes are %q and %q", name, low, high)
+			}
+			ranges := runs.Split()
+			for i, keys := range ranges {
+				records, err := runs.Load(t.Context(), keys)
+				must(t, err)
+				if memory > 0 && records.Memory() > 2*memory && records.Sort().GroupEnd(0) < records.Len()/2 {
+					t.Errorf("%s: range %d takes %d of %d bytes", name, i, records.Memory(), memory)
+				}
+				for key, value := range records.Drain() {
+					if got = append(got, string(key)+string(value)); ranges.Find(key) != i {
+						t.Fatalf("%s: %q came in range %d, and belongs in %d", name, key, i, ranges.Find(key))
+					}
+				}
+			}
+			if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+				t.Errorf("%s in %d bytes: %d records came back of %d, or others", name, memory, len(got), n)
+			}
+			runs.Close()
+		}
 	}
 }
 

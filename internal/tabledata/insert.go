@@ -57,8 +57,6 @@ func (c *Change) NewInserter() *Inserter {
 // Insert adds n rows, and keeps no reference to them. The columns parallel the table's schema, followed under
 // Rearrange by its RowTracking columns. A nil column is omitted: it is generated, or gets identity values,
 // its default or else null. A row that the table forbids gives a *RowError that is errs.Refused.
-//
-// No Update may run during or after it, since whether there were updates decides what the change feed needs.
 func (in *Inserter) Insert(ctx context.Context, columns []arrow.Array, n int) error {
 	if n == 0 {
 		return nil
@@ -89,7 +87,7 @@ func (in *Inserter) begin(columns []arrow.Array, n int) (feeding bool, err error
 	c := in.change
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if in.closed || c.updating > 0 {
+	if in.closed || c.updating > 0 && c.InsertsAwaitUpdates() {
 		return false, errors.New("rows are inserted during an update, or after closing")
 	}
 	c.inserted = true

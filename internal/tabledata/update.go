@@ -74,9 +74,6 @@ type markedFile struct {
 // Update changes values in rows of files, on every core, and replaces those files in the transaction.
 // It calls edits once for each file, concurrently. A file with no edits stays. No file may be updated twice,
 // and the rows must not be deleted ones. A row that the table forbids gives an *UpdateError that is errs.Refused.
-//
-// All updates must finish before the first Insert: a commit with updates needs change files for its
-// inserted rows too, and one without needs none.
 func (c *Change) Update(ctx context.Context, files []*deltalog.Add, edits func(i int) ([]Edit, error)) error {
 	u, err := c.beginUpdate()
 	if err != nil {
@@ -89,10 +86,14 @@ func (c *Change) Update(ctx context.Context, files []*deltalog.Add, edits func(i
 	return err
 }
 
+// InsertsAwaitUpdates reports whether every Update must finish before the first Insert. With the change data
+// feed on, a commit with updates needs change files for its inserted rows too, and one without needs none.
+func (c *Change) InsertsAwaitUpdates() bool { return c.def.Enabled("changeDataFeed") }
+
 func (c *Change) beginUpdate() (*update, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.inserted || c.options.Rearrange {
+	if c.inserted && c.InsertsAwaitUpdates() || c.options.Rearrange {
 		return nil, errors.New("rows are updated after an insert, or in a rearrangement")
 	}
 	c.updating++

@@ -86,7 +86,7 @@ func (r *repair) guard(tx *deltalog.Transaction) {
 
 // fileEdits turns the mends of one file into new ends and flags.
 func (r *repair) fileEdits(file int) ([]tabledata.Edit, error) {
-	records, err := r.edits.Load(file, file+1)
+	records, err := r.edits.Load(file)
 	if err != nil {
 		return nil, err
 	}

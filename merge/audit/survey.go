@@ -7,6 +7,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/deltascd/deltascd/deltalog"
 	"github.com/deltascd/deltascd/internal/errs"
 	"github.com/deltascd/deltascd/internal/history"
@@ -94,7 +96,7 @@ func (v *survey) add(found tabledata.Found, file int64) error {
 	members := make([][]int32, len(v.parts))
 	for row := range found.Len {
 		key = keys.AppendKey(key[:0], row)
-		i := spill.Partition(key) % len(v.parts)
+		i := xxh3.Hash(key) % uint64(len(v.parts))
 		members[i] = append(members[i], int32(row))
 	}
 	for i, p := range v.parts {

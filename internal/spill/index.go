@@ -1,0 +1,120 @@
+package spill
+
+import (
+	"bytes"
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+)
+
+// hashIndex is an open-addressing table. A slot is zero, or holds a position plus one in its
+// low bits and, in the rest, bits of the hash that spare most visits to other keys' records.
+//
+// A large one misses the processor's cache at every step. So keys go through it in runs, one
+// step at a time, and the misses of a step overlap.
+type hashIndex struct {
+	slots        []atomic.Uint32
+	positionMask uint32
+}
+
+const indexRun = 128
+
+func (x *hashIndex) home(hash uint64) (slot int, tag uint32) {
+	high, _ := bits.Mul64(hash, uint64(len(x.slots)))
+	return int(high), uint32(hash) &^ x.positionMask
+}
+
+func (x *hashIndex) after(slot int) int {
+	if slot++; slot == len(x.slots) {
+		return 0
+	}
+	return slot
+}
+
+// next returns the first slot, from one on, that is empty or has the tag, and its position or else -1.
+func (x *hashIndex) next(slot int, tag uint32) (_, position int) {
+	for ; ; slot = x.after(slot) {
+		if entry := x.slots[slot].Load(); entry == 0 || entry&^x.positionMask == tag {
+			return slot, int(entry&x.positionMask) - 1
+		}
+	}
+}
+
+func (x *hashIndex) warm(hashes []uint64) {
+	var sum uint32
+	for _, hash := range hashes {
+		slot, _ := x.home(hash)
+		sum += x.slots[slot].Load()
+	}
+	keep(byte(sum))
+}
+
+func (s *Sorted) buildIndex() {
+	n := len(s.items)
+	s.index = hashIndex{slots: make([]atomic.Uint32, 2*n), positionMask: 1<<bits.Len(uint(n)) - 1}
+	preferHugePages(s.index.slots)
+	inParallel((n+parallelGroup-1)/parallelGroup, n, func(task int) {
+		s.indexKeys(task*parallelGroup, min((task+1)*parallelGroup, n))
+	})
+}
+
+// indexKeys enters the keys whose first record lies in [position, end).
+func (s *Sorted) indexKeys(position, end int) {
+	if position > 0 {
+		position = s.GroupEnd(position - 1)
+	}
+	x, firsts, hashes := &s.index, make([]int32, 0, indexRun), make([]uint64, indexRun)
+	for position < end {
+		for firsts = firsts[:0]; len(firsts) < indexRun && position < end; position = s.GroupEnd(position) {
+			firsts = append(firsts, int32(position))
+		}
+		s.warmKeys(firsts)
+		for i, first := range firsts {
+			hashes[i] = xxh3.Hash(s.key(s.items[first]))
+		}
+		x.warm(hashes[:len(firsts)])
+		for i, first := range firsts {
+			for slot, tag := x.home(hashes[i]); !x.slots[slot].CompareAndSwap(0, tag|uint32(first+1)); {
+				slot = x.after(slot)
+			}
+		}
+	}
+}
+
+func (s *Sorted) findHashed(key []byte, hash uint64) (position int) {
+	x := &s.index
+	for slot, tag := x.home(hash); ; slot = x.after(slot) {
+		if slot, position = x.next(slot, tag); position < 0 || s.hasKey(position, key) {
+			return position
+		}
+	}
+}
+
+func (s *Sorted) hasKey(position int, key []byte) bool {
+	if len(key) > len(s.common)+8 {
+		return bytes.Equal(s.key(s.items[position]), key)
+	}
+	return bytes.HasPrefix(key, s.common) && s.items[position].head == headOf(key, len(s.common))
+}
+
+func (s *Sorted) findAllHashed(positions []int32, keys [][]byte) {
+	var hashes [indexRun]uint64
+	var room [indexRun]int32
+	for ; len(keys) > 0; positions, keys = positions[min(indexRun, len(keys)):], keys[min(indexRun, len(keys)):] {
+		run, likely := keys[:min(indexRun, len(keys))], room[:0]
+		for i, key := range run {
+			hashes[i] = xxh3.Hash(key)
+		}
+		s.index.warm(hashes[:len(run)])
+		for _, hash := range hashes[:len(run)] {
+			if _, position := s.index.next(s.index.home(hash)); position >= 0 {
+				likely = append(likely, int32(position))
+			}
+		}
+		s.warmKeys(likely)
+		for i, key := range run {
+			positions[i] = int32(s.findHashed(key, hashes[i]))
+		}
+	}
+}
