@@ -127,8 +127,8 @@ func (e *leafEncoder) spellBound(v any) string {
 	return string(binary.LittleEndian.AppendUint64(nil, word)[:e.width])
 }
 
-func (e *leafEncoder) statistics(t tally) record {
-	statistics := record{statNulls: t.nulls()}
+func (e *leafEncoder) statistics(t tally) *record {
+	statistics := &record{statNulls: t.nulls()}
 	if e.dataType.Kind.IsFloating() {
 		statistics[statNaNs] = int64(t.nans)
 	}
@@ -166,7 +166,7 @@ func (e *leafEncoder) columnIndex() []byte {
 		}
 		lastLow, lastHigh = low, high
 	}
-	index := record{
+	index := &record{
 		indexNullPages: itemsOf(empty...), indexMins: itemsOf(lows...), indexMaxes: itemsOf(highs...),
 		indexOrder: wireUnordered, indexNulls: itemsOf(nulls...),
 	}

@@ -1,6 +1,8 @@
 package parquetio
 
 import (
+	"encoding/binary"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/parquet/compress"
@@ -42,6 +44,19 @@ func codecLike(id compress.Compression) pageCodec {
 		return pageCodec{id, func(out, page []byte) []byte { return codec.Encode(out[:0], page) }}
 	default:
 		// This is the quickest Snappy to write and to read back. Denser ones save 2 to 7% of a file.
-		return pageCodec{compress.Codecs.Snappy, s2.EncodeSnappy}
+		return pageCodec{compress.Codecs.Snappy, encodeSnappy}
 	}
+}
+
+// encodeSnappy compresses each 64 KiB by itself, as the reference encoder does. Offsets then fit
+// in two bytes, which is what decoders are quickest at.
+func encodeSnappy(out, page []byte) []byte {
+	out = binary.AppendUvarint(out[:0], uint64(len(page)))
+	for piece := range slices.Chunk(page, 64<<10) {
+		out = slices.Grow(out, s2.MaxEncodedLen(len(piece)))
+		block := s2.EncodeSnappy(out[len(out):cap(out)], piece)
+		_, header := binary.Uvarint(block)
+		out = append(out, block[header:]...)
+	}
+	return out
 }

@@ -48,7 +48,7 @@ type columnEncoder struct {
 	name      string
 	arrowType arrow.DataType
 	root      *partEncoder // nil for a void column, which is not stored
-	elements  []record     // of the file's schema
+	elements  []*record    // of the file's schema
 	leaves    []*leafEncoder
 	scratch   *encodeScratch
 }

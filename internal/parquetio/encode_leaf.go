@@ -175,9 +175,9 @@ func (e *leafEncoder) sealPage(page *closedPage, body []byte, numbers []uint32, 
 		body = append(body, plain...)
 	}
 	e.scratch.body = body
-	page.data, page.rawSize = e.scratch.frame(body, record{
+	page.data, page.rawSize = e.scratch.frame(body, &record{
 		headerType: wireDataPage,
-		headerData: record{1: int32(page.levels), 2: page.encoding, 3: wireRLE, 4: wireRLE},
+		headerData: &record{1: int32(page.levels), 2: page.encoding, 3: wireRLE, 4: wireRLE},
 	})
 	page.numbers = nil
 	e.sealed++
@@ -185,7 +185,7 @@ func (e *leafEncoder) sealPage(page *closedPage, body []byte, numbers []uint32, 
 }
 
 // frame returns a page as it is stored, and the size that it would have uncompressed.
-func (s *encodeScratch) frame(body []byte, header record) (page []byte, rawSize int) {
+func (s *encodeScratch) frame(body []byte, header *record) (page []byte, rawSize int) {
 	s.stored = s.codec.compress(s.stored, body)
 	header[headerRawSize], header[headerStoredSize] = int32(len(body)), int32(len(s.stored))
 	header[headerChecksum] = int32(crc32.ChecksumIEEE(s.stored))
@@ -196,25 +196,25 @@ func (s *encodeScratch) frame(body []byte, header record) (page []byte, rawSize 
 // writeChunk ends the chunk, which has at least one row, and starts the next.
 func (e *leafEncoder) writeChunk(out *fileOutput) placedChunk {
 	e.closePage(true)
-	meta := record{metaType: int32(e.physical), metaPath: itemsOf(e.path...), metaCodec: int32(e.scratch.codec.id)}
+	meta := &record{metaType: int32(e.physical), metaPath: itemsOf(e.path...), metaCodec: int32(e.scratch.codec.id)}
 	start, rawSize := out.size, 0
-	var counts []record
+	var counts []*record
 	if e.proven {
 		var page []byte
-		page, rawSize = e.scratch.frame(e.table.plain, record{
-			headerType: wireDictionaryPage, headerDictionary: record{1: int32(e.table.len()), 2: wirePlain},
+		page, rawSize = e.scratch.frame(e.table.plain, &record{
+			headerType: wireDictionaryPage, headerDictionary: &record{1: int32(e.table.len()), 2: wirePlain},
 		})
 		out.write(page)
 		meta[metaDictionaryAt] = start
-		counts = append(counts, record{1: wireDictionaryPage, 2: wirePlain, 3: int32(1)})
+		counts = append(counts, &record{1: wireDictionaryPage, 2: wirePlain, 3: int32(1)})
 	}
 	meta[metaDataAt] = out.size
 
 	var chunk tally
 	var row int64
-	locations, pagesBy := make([]record, len(e.pages)), map[int32]int32{}
+	locations, pagesBy := make([]*record, len(e.pages)), map[int32]int32{}
 	for i, page := range e.pages {
-		locations[i] = record{locationOffset: out.size, locationSize: int32(len(page.data)), locationFirstRow: row}
+		locations[i] = &record{locationOffset: out.size, locationSize: int32(len(page.data)), locationFirstRow: row}
 		out.write(page.data)
 		chunk.include(e.dataType, page.tally)
 		row, rawSize = row+int64(page.rows), rawSize+page.rawSize
@@ -222,7 +222,7 @@ func (e *leafEncoder) writeChunk(out *fileOutput) placedChunk {
 	}
 	for _, encoding := range []int32{wireRLEDictionary, wirePlain} {
 		if pagesBy[encoding] > 0 {
-			counts = append(counts, record{1: wireDataPage, 2: encoding, 3: pagesBy[encoding]})
+			counts = append(counts, &record{1: wireDataPage, 2: encoding, 3: pagesBy[encoding]})
 		}
 	}
 	meta[metaEncodings], meta[metaEncodingCounts] = itemsOf(wirePlain, wireRLE), itemsOf(counts...)
@@ -234,7 +234,7 @@ func (e *leafEncoder) writeChunk(out *fileOutput) placedChunk {
 
 	placed := placedChunk{
 		meta: meta, start: start, columnIndex: e.columnIndex(),
-		offsetIndex: record{offsetsPages: itemsOf(locations...)}.appendTo(nil),
+		offsetIndex: (&record{offsetsPages: itemsOf(locations...)}).appendTo(nil),
 	}
 	e.file.include(e.dataType, chunk)
 	e.startChunk()

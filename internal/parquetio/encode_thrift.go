@@ -3,15 +3,16 @@ package parquetio
 import (
 	"encoding/binary"
 	"fmt"
-	"maps"
-	"slices"
 )
 
 // record is a Thrift structure by field id. Footers are built and edited in this form because
 // Arrow's structures lack the newer fields, and would drop them silently.
 //
-// A value is a bool, int8, int16, int32, int64, string, record or thriftItems.
-type record map[int]any
+// A value is a bool, int8, int16, int32, int64, string, *record or thriftItems, and nil if the field is absent.
+type record [maxFieldID + 1]any
+
+// maxFieldID is the highest id of any field that we write.
+const maxFieldID = max(metaSizeStatistics, annotateVariant)
 
 // thriftItems is a list, which keeps the type of its items even when it has none.
 type thriftItems struct {
@@ -28,19 +29,26 @@ func itemsOf[T any](values ...T) thriftItems {
 	return list
 }
 
+// choice returns a union.
+func choice(id int, of *record) *record {
+	union := &record{}
+	union[id] = of
+	return union
+}
+
 // records returns a field that is a list of structures, or nil.
-func (r record) records(id int) []record {
+func (r *record) records(id int) []*record {
 	list, _ := r[id].(thriftItems)
-	records := make([]record, len(list.items))
+	records := make([]*record, len(list.items))
 	for i, item := range list.items {
-		records[i] = item.(record)
+		records[i] = item.(*record)
 	}
 	return records
 }
 
-func (r record) drop(ids ...int) {
+func (r *record) drop(ids ...int) {
 	for _, id := range ids {
-		delete(r, id)
+		r[id] = nil
 	}
 }
 
@@ -63,7 +71,7 @@ func thriftKind(v any) byte {
 		return thriftBinary
 	case thriftItems:
 		return thriftList
-	case record:
+	case *record:
 		return thriftStruct
 	default:
 		panic(fmt.Sprintf("parquetio: Thrift has no type for %T", v))
@@ -85,7 +93,7 @@ func appendThrift(out []byte, v any) []byte {
 		return append(binary.AppendUvarint(out, uint64(len(v))), v...)
 	case thriftItems:
 		return v.appendTo(out)
-	case record:
+	case *record:
 		return v.appendTo(out)
 	default:
 		return append(out, thriftKind(v))
@@ -108,17 +116,20 @@ func (l thriftItems) appendTo(out []byte) []byte {
 	return out
 }
 
-func (r record) appendTo(out []byte) []byte {
+func (r *record) appendTo(out []byte) []byte {
 	previous := 0
-	for _, id := range slices.Sorted(maps.Keys(r)) {
-		kind := thriftKind(r[id])
+	for id, v := range r {
+		if v == nil {
+			continue
+		}
+		kind := thriftKind(v)
 		if id-previous <= 15 {
 			out = append(out, byte(id-previous)<<4|kind)
 		} else {
 			out = binary.AppendVarint(append(out, kind), int64(id))
 		}
 		if kind != thriftTrue && kind != thriftFalse {
-			out = appendThrift(out, r[id])
+			out = appendThrift(out, v)
 		}
 		previous = id
 	}

@@ -5,42 +5,36 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/deltascd/deltascd/deltalog/schema"
 	"github.com/deltascd/deltascd/internal/stats"
 	"github.com/deltascd/deltascd/storage"
 )
 
-// Splice writes a copy of the file in which some columns are replaced, or appended if the file
-// lacks them. It copies the other columns' chunks without decoding them. CanSplice must have agreed.
+// Write writes the copy. A Splice can be written once.
 //
 // batches yields the replaced columns for every row of a group, in order. It is asked for one
 // group after another, but not for empty ones. The statistics cover those columns only. The
 // caller closes out, or aborts it after an error.
-func (f *File) Splice(
-	ctx context.Context, out storage.Writer, replaced schema.Schema, batches func(group int) iter.Seq2[Batch, error],
+func (p *Splice) Write(
+	ctx context.Context, out storage.Writer, batches func(group int) iter.Seq2[Batch, error],
 ) (stats.File, int64, error) {
-	plan, err := f.planSplice(replaced)
-	if err == nil {
-		s := &splicer{splicePlan: plan, file: f, to: out, out: fileOutput{out: out}}
-		if err = s.run(ctx, batches); err == nil {
-			return plan.encoders.stats(s.out.rows), s.out.size, nil
-		}
+	s := &splicer{Splice: p, to: out, out: fileOutput{out: out}}
+	if err := s.run(ctx, batches); err != nil {
+		return stats.File{}, 0, fmt.Errorf("splice %s: %w", p.file.name, err)
 	}
-	return stats.File{}, 0, fmt.Errorf("splice %s: %w", f.name, err)
+	return p.encoders.stats(s.out.rows), s.out.size, nil
 }
 
-// splicer carries out a plan. Chunks keep the order of their columns, since readers that split a
+// splicer writes a Splice. Chunks keep the order of their columns, since readers that split a
 // file find a row group by the offset of its first column.
 type splicer struct {
-	*splicePlan
-	file *File
-	to   storage.Writer
-	out  fileOutput
+	*Splice
+	to  storage.Writer
+	out fileOutput
 	// pending is a range of the source that out counts, but that waits for its neighbours to join it.
 	pending span
 	indexes pageIndexBytes
 	// filters are the chunks whose Bloom filters are still to be copied.
-	filters []record
+	filters []*record
 }
 
 func (s *splicer) run(ctx context.Context, batches func(group int) iter.Seq2[Batch, error]) (err error) {
@@ -94,7 +88,7 @@ func (s *splicer) encodeGroup(ctx context.Context, rows int, batches iter.Seq2[B
 	return nil
 }
 
-func (s *splicer) writeGroup(g int, group record) error {
+func (s *splicer) writeGroup(g int, group *record) error {
 	entries := group.records(groupChunks)
 	var chunks []placedChunk
 	for _, column := range s.columns {
@@ -136,8 +130,8 @@ func (s *splicer) flushCopy() {
 }
 
 // copyChunk moves a chunk, and edits what its entry in the row group says about it.
-func (s *splicer) copyChunk(entry record, leaf int, pages span) placedChunk {
-	meta := entry[chunkMeta].(record)
+func (s *splicer) copyChunk(entry *record, leaf int, pages span) placedChunk {
+	meta := entry[chunkMeta].(*record)
 	chunk := placedChunk{meta: meta, start: s.copyRange(pages)}
 	shift := chunk.start - pages.start
 	for _, id := range []int{metaDataAt, metaIndexPageAt, metaDictionaryAt} {
@@ -155,7 +149,10 @@ func (s *splicer) copyChunk(entry record, leaf int, pages span) placedChunk {
 		meta.drop(metaBloomAt, metaBloomSize)
 	}
 
-	statistics, _ := meta[metaStatistics].(record)
+	statistics, ok := meta[metaStatistics].(*record)
+	if !ok {
+		statistics = &record{}
+	}
 	trusted := s.file.dropDoubtfulBounds(statistics, leaf)
 	offsets, count := shiftOffsetIndex(s.indexes.of(entry, chunkOffsetIndexAt, chunkOffsetIndexSize), pages, shift)
 	chunk.offsetIndex = offsets
@@ -167,7 +164,7 @@ func (s *splicer) copyChunk(entry record, leaf int, pages span) placedChunk {
 
 // dropDoubtfulBounds removes from a chunk's statistics what readers would have ignored under the
 // name of its first writer, and would believe under ours. It reports whether its bounds were sound.
-func (f *File) dropDoubtfulBounds(statistics record, leaf int) (sound bool) {
+func (f *File) dropDoubtfulBounds(statistics *record, leaf int) (sound bool) {
 	n := f.leaves[leaf]
 	isFloat := n.physical == physicalFloat || n.physical == physicalDouble || n.logical == logicalFloat16
 	sound = f.trustsStatistics(leaf) && (!isFloat || statistics[statNaNs] == int64(0))

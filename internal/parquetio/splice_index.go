@@ -12,19 +12,19 @@ type pageIndexBytes struct {
 }
 
 // pointsAt returns the range that two fields of a structure give, if it lies in the file.
-func (f *File) pointsAt(r record, offsetField, sizeField int) (span, bool) {
+func (f *File) pointsAt(r *record, offsetField, sizeField int) (span, bool) {
 	s := spanOfFields(r, offsetField, sizeField)
 	return s, s.size() > 0 && f.holds(s)
 }
 
-func spanOfFields(r record, offsetField, sizeField int) span {
+func spanOfFields(r *record, offsetField, sizeField int) span {
 	offset, _ := r[offsetField].(int64)
 	size, _ := r[sizeField].(int32)
 	return span{offset, offset + int64(size)}
 }
 
 // fetchPageIndexes makes at most one read.
-func (f *File) fetchPageIndexes(ctx context.Context, groups []record) (pageIndexBytes, error) {
+func (f *File) fetchPageIndexes(ctx context.Context, groups []*record) (pageIndexBytes, error) {
 	all := span{start: f.size}
 	include := func(s span, ok bool) {
 		if ok {
@@ -45,7 +45,7 @@ func (f *File) fetchPageIndexes(ctx context.Context, groups []record) (pageIndex
 }
 
 // of returns the index that two fields of a chunk's entry point at, or nil.
-func (b pageIndexBytes) of(entry record, offsetField, sizeField int) []byte {
+func (b pageIndexBytes) of(entry *record, offsetField, sizeField int) []byte {
 	s := spanOfFields(entry, offsetField, sizeField)
 	if !b.at.covers(s.start, s.size()) {
 		return nil

@@ -12,25 +12,28 @@ import (
 	"github.com/deltascd/deltascd/deltalog/schema"
 )
 
-// CanSplice reports whether Splice gives a file that is as good as one decoded and written anew.
+// PlanSplice returns nil unless a splice gives a file that is as good as one decoded and written anew.
 // table holds the columns that a file of the table stores. The file need not have them all.
-func (f *File) CanSplice(table, replaced schema.Schema) bool {
+func (f *File) PlanSplice(table, replaced schema.Schema) *Splice {
 	plan, err := f.planSplice(replaced)
 	if err != nil {
-		return false
+		return nil
 	}
 	// Readers of the change feed would take this column for their own.
 	const changeType = "_change_type"
 	if f.root.childNamed(changeType) != nil && table.Index(changeType) < 0 {
-		return false
+		return nil
 	}
-	return !slices.ContainsFunc(table, func(field schema.Field) bool {
+	for _, field := range table {
 		stored := f.find(field)
 		isCopied := stored != nil && slices.ContainsFunc(plan.columns, func(c splicedColumn) bool {
 			return c.stored == stored && c.encoder == nil
 		})
-		return isCopied && !f.storesExactly(stored, field)
-	})
+		if isCopied && !f.storesExactly(stored, field) {
+			return nil
+		}
+	}
+	return plan
 }
 
 // storesExactly reports whether a node has the type and the ids that we would give a field.
@@ -60,10 +63,12 @@ func (f *File) storesExactly(n *node, field schema.Field) bool {
 	}
 }
 
-// splicePlan says what a spliced file is made of.
-type splicePlan struct {
+// Splice plans a copy of a file in which some columns are replaced, or appended if the file
+// lacks them. The other columns' chunks are copied without being decoded.
+type Splice struct {
+	file *File
 	// footer is the source's, which the splice edits.
-	footer   record
+	footer   *record
 	encoders columnEncoders
 	columns  []splicedColumn
 }
@@ -75,7 +80,7 @@ type splicedColumn struct {
 }
 
 // planSplice fails if the file's chunks would not mean the same under a footer of ours.
-func (f *File) planSplice(replaced schema.Schema) (*splicePlan, error) {
+func (f *File) planSplice(replaced schema.Schema) (*Splice, error) {
 	if dateTime, int96 := f.legacyCalendar(); dateTime || int96 {
 		return nil, errors.New("it uses Spark's old calendar")
 	}
@@ -86,7 +91,7 @@ func (f *File) planSplice(replaced schema.Schema) (*splicePlan, error) {
 	if err := f.checkChunksMove(); err != nil {
 		return nil, err
 	}
-	plan := &splicePlan{footer: footer}
+	plan := &Splice{file: f, footer: footer}
 	plan.encoders, err = newColumnEncoders(replaced, f.mapping, &encodeScratch{
 		pageRows: defaultPageRows, pageBytes: defaultPageBytes, codec: codecLike(f.firstCodec()),
 	})
@@ -153,7 +158,7 @@ func (s span) covers(offset, length int64) bool {
 }
 
 // checkNames fails if two columns would share a name, as one that was dropped and one that is added can.
-func (p *splicePlan) checkNames() error {
+func (p *Splice) checkNames() error {
 	seen := map[string]bool{}
 	for _, column := range p.columns {
 		var name string
@@ -177,12 +182,12 @@ var embeddedSchemas = []string{
 }
 
 // editSchema gives the footer the columns of the spliced file.
-func (p *splicePlan) editSchema(sourceLeaves int) {
+func (p *Splice) editSchema(sourceLeaves int) {
 	oldElements, oldOrders := p.footer.records(footerSchema), p.footer.records(footerOrders)
-	elements, changed := []record{oldElements[0]}, false
-	var orders []record
+	elements, changed := []*record{oldElements[0]}, false
+	var orders []*record
 	for _, column := range p.columns {
-		var old []record
+		var old []*record
 		if column.stored != nil {
 			old = oldElements[column.stored.element:column.stored.elementEnd]
 		}
@@ -208,7 +213,7 @@ func (p *splicePlan) editSchema(sourceLeaves int) {
 	elements[0][schemaChildren] = int32(len(p.columns))
 	p.footer[footerSchema], p.footer[footerOrders] = itemsOf(elements...), itemsOf(orders...)
 	if changed {
-		p.footer[footerProperties] = itemsOf(slices.DeleteFunc(p.footer.records(footerProperties), func(pair record) bool {
+		p.footer[footerProperties] = itemsOf(slices.DeleteFunc(p.footer.records(footerProperties), func(pair *record) bool {
 			key, _ := pair[propertyKey].(string)
 			return slices.Contains(embeddedSchemas, key)
 		})...)
@@ -216,7 +221,7 @@ func (p *splicePlan) editSchema(sourceLeaves int) {
 }
 
 // keptSorting returns a row group's SortingColumns up to the first that is replaced, numbered anew.
-func (p *splicePlan) keptSorting(sorting []record) []record {
+func (p *Splice) keptSorting(sorting []*record) []*record {
 	if len(sorting) == 0 {
 		return nil
 	}

@@ -13,7 +13,8 @@ type thriftShape struct {
 	fields shapeFields
 }
 
-type shapeFields map[int]thriftShape
+// shapeFields is indexed by field id. An id that we do not know has the kind thriftStop.
+type shapeFields []thriftShape
 
 func shapeOfStruct(fields shapeFields) thriftShape {
 	return thriftShape{kind: thriftStruct, fields: fields}
@@ -98,11 +99,11 @@ var (
 )
 
 // decodeRecord decodes a structure that has this shape and fills data.
-func (s thriftShape) decodeRecord(data []byte) (record, error) {
+func (s thriftShape) decodeRecord(data []byte) (*record, error) {
 	c := cursor{data: data}
 	r := s.decodeFields(&c)
 	if c.err == nil && c.pos < len(data) {
-		return nil, errors.New("unknown bytes follow a structure")
+		c.err = errors.New("unknown bytes follow a structure")
 	}
 	return r, c.err
 }
@@ -111,16 +112,16 @@ func (s thriftShape) is(kind byte) bool {
 	return kind == s.kind || kind == thriftFalse && s.kind == thriftTrue
 }
 
-func (s thriftShape) decodeFields(c *cursor) record {
-	r := record{}
+func (s thriftShape) decodeFields(c *cursor) *record {
+	r := &record{}
 	for id, kind := c.field(0); kind != thriftStop; id, kind = c.field(id) {
-		switch field := s.fields[id]; {
-		case !field.is(kind) || r[id] != nil:
+		switch {
+		case uint(id) >= uint(len(s.fields)) || !s.fields[id].is(kind) || r[id] != nil:
 			c.fail(fmt.Errorf("a structure has the unknown or repeated field %d", id))
-		case field.kind == thriftTrue:
+		case s.fields[id].kind == thriftTrue:
 			r[id] = kind == thriftTrue
 		default:
-			r[id] = field.decode(c)
+			r[id] = s.fields[id].decode(c)
 		}
 	}
 	return r

@@ -3,6 +3,7 @@ package parquetio
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"iter"
 	"reflect"
@@ -26,10 +27,21 @@ func (s sheet) batchesFor(f *File) func(int) iter.Seq2[Batch, error] {
 	}
 }
 
+func (f *File) canSplice(table, replaced schema.Schema) bool {
+	return f.PlanSplice(table, replaced) != nil
+}
+
+func spliceOf(t fataler, f *File, replaced schema.Schema) *Splice {
+	t.Helper()
+	plan, err := f.planSplice(replaced)
+	noError(t, err)
+	return plan
+}
+
 func (s sheet) spliceInto(t fataler, data []byte) []byte {
 	t.Helper()
 	f, out := openData(t, data, schema.MappingNone), &brittleOutput{failAt: -1}
-	got, size, err := f.Splice(t.Context(), out, s.fields, s.batchesFor(f))
+	got, size, err := spliceOf(t, f, s.fields).Write(t.Context(), out, s.batchesFor(f))
 	noError(t, err)
 	if size != int64(out.Len()) {
 		t.Fatalf("Splice reports %d bytes of %d", size, out.Len())
@@ -42,19 +54,19 @@ func (s sheet) spliceInto(t fataler, data []byte) []byte {
 func closingOf(s sheet) sheet { return sheet{s.fields[4:], s.values[4:]} }
 
 // withFooter returns a file as another writer might have described it.
-func withFooter(t fataler, data []byte, edit func(footer record)) []byte {
+func withFooter(t fataler, data []byte, edit func(footer *record)) []byte {
 	body, _ := splitFooter(data)
 	footer := footerRecord(t, data)
 	edit(footer)
 	return replacedFooter(body, footer.appendTo(nil))
 }
 
-func metaIn(footer record, leaf int) record { return chunkEntry(footer, leaf)[chunkMeta].(record) }
+func metaIn(footer *record, leaf int) *record { return chunkEntry(footer, leaf)[chunkMeta].(*record) }
 
 func propertiesOf(keys ...string) thriftItems {
-	var pairs []record
+	var pairs []*record
 	for _, key := range keys {
-		pairs = append(pairs, record{propertyKey: key, propertyValue: "4.0.0"})
+		pairs = append(pairs, &record{propertyKey: key, propertyValue: "4.0.0"})
 	}
 	return itemsOf(pairs...)
 }
@@ -73,8 +85,8 @@ func TestSpliceReplacesAndAppendsAnyColumns(t *testing.T) {
 				}
 			}
 			want = want.overlaid(replaced)
-			if !openData(t, data, schema.MappingNone).CanSplice(want.fields, replaced.fields) {
-				t.Fatalf("CanSplice refuses")
+			if !openData(t, data, schema.MappingNone).canSplice(want.fields, replaced.fields) {
+				t.Fatalf("PlanSplice refuses")
 			}
 			data = replaced.spliceInto(t, data)
 			want.checkFile(t, data, schema.MappingNone)
@@ -118,7 +130,7 @@ func TestSpliceJoinsCopiesAndReadsOnce(t *testing.T) {
 	source, out := f.src.(*servedBytes), &brittleOutput{failAt: -1}
 	source.reads = nil
 	city := sheet{s.fields[2:3], s.values[2:3]}
-	_, _, err := f.Splice(t.Context(), out, city.fields, city.batchesFor(f))
+	_, _, err := spliceOf(t, f, city.fields).Write(t.Context(), out, city.batchesFor(f))
 	noError(t, err)
 	if out.copies != 4 || len(source.reads) > 1 {
 		t.Errorf("replacing a middle column of 3 row groups takes %d copies and %d reads", out.copies, len(source.reads))
@@ -127,19 +139,19 @@ func TestSpliceJoinsCopiesAndReadsOnce(t *testing.T) {
 
 func TestSpliceKeepsNewerFooterFields(t *testing.T) {
 	s := historySheet(20).with("v", schema.Of(schema.Variant), slices.Repeat([]any{[]any{"m", "v"}}, 20)...)
-	data := withFooter(t, s.write(t, WriterOptions{PageRows: 7}), func(footer record) {
-		footer.records(footerSchema)[7][schemaLogical] = record{annotateVariant: record{1: int8(1)}}
-		footer[footerOrders].(thriftItems).items[2] = record{2: record{}}
+	data := withFooter(t, s.write(t, WriterOptions{PageRows: 7}), func(footer *record) {
+		footer.records(footerSchema)[7][schemaLogical] = &record{annotateVariant: &record{1: int8(1)}}
+		footer[footerOrders].(thriftItems).items[2] = &record{2: &record{}}
 		meta := metaIn(footer, 1)
-		meta[metaSizeStatistics] = record{1: int64(99), 2: itemsOf[int64](), 3: itemsOf[int64](0, 20)}
-		meta[metaStatistics].(record)[statMaxExact] = false
+		meta[metaSizeStatistics] = &record{1: int64(99), 2: itemsOf[int64](), 3: itemsOf[int64](0, 20)}
+		meta[metaStatistics].(*record)[statMaxExact] = false
 		meta[metaBloomAt], meta[metaBloomSize] = int64(10), int32(40)
 		metaIn(footer, 2)[metaBloomAt] = int64(10)
 		metaIn(footer, 3)[metaDictionaryAt], metaIn(footer, 3)[metaDataAt] = int64(0), metaIn(footer, 3)[metaDictionaryAt]
 	})
 	id := sheet{}.with("id", schema.Of(schema.String), slices.Repeat([]any{"moves the rest"}, 20)...)
-	if !openData(t, data, schema.MappingNone).CanSplice(s.fields, id.fields) {
-		t.Fatal("CanSplice refuses")
+	if !openData(t, data, schema.MappingNone).canSplice(s.fields, id.fields) {
+		t.Fatal("PlanSplice refuses")
 	}
 	got := id.spliceInto(t, data)
 	s.overlaid(id).checkFile(t, got, schema.MappingNone)
@@ -169,19 +181,19 @@ func TestSpliceDropsDoubtfulBounds(t *testing.T) {
 	data := sheet{}.with("id", schema.Of(schema.Long), int64(1)).with("text", schema.Of(schema.String), "é").
 		with("ratio", schema.Of(schema.Double), 0.5).write(t, WriterOptions{})
 	for name, c := range map[string]struct {
-		edit func(footer record)
+		edit func(footer *record)
 		kept [3]bool
 	}{
-		"sound":          {func(record) {}, [3]bool{true, true, true}},
-		"old parquet-mr": {func(r record) { r[footerCreatedBy] = "parquet-mr version 1.9.0" }, [3]bool{true, false, true}},
-		"no writer":      {func(r record) { r.drop(footerCreatedBy) }, [3]bool{true, false, true}},
-		"no orders":      {func(r record) { r.drop(footerOrders) }, [3]bool{}},
-		"uncounted NaN":  {func(r record) { metaIn(r, 2)[metaStatistics].(record).drop(statNaNs) }, [3]bool{true, true, false}},
+		"sound":          {func(*record) {}, [3]bool{true, true, true}},
+		"old parquet-mr": {func(r *record) { r[footerCreatedBy] = "parquet-mr version 1.9.0" }, [3]bool{true, false, true}},
+		"no writer":      {func(r *record) { r.drop(footerCreatedBy) }, [3]bool{true, false, true}},
+		"no orders":      {func(r *record) { r.drop(footerOrders) }, [3]bool{}},
+		"uncounted NaN":  {func(r *record) { metaIn(r, 2)[metaStatistics].(*record).drop(statNaNs) }, [3]bool{true, true, false}},
 	} {
 		got := flag.spliceInto(t, withFooter(t, data, c.edit))
 		footer := footerRecord(t, got)
 		for leaf, kept := range c.kept {
-			statistics := metaIn(footer, leaf)[metaStatistics].(record)
+			statistics := metaIn(footer, leaf)[metaStatistics].(*record)
 			index, offsets := pageIndexRecords(t, got, chunkEntry(footer, leaf))
 			if (statistics[statMax] != nil) != kept || (index != nil) != kept || offsets == nil || statistics[statNulls] == nil {
 				t.Errorf("%s: leaf %d has the statistics %v and the indexes %v and %v", name, leaf, statistics, index, offsets)
@@ -192,7 +204,7 @@ func TestSpliceDropsDoubtfulBounds(t *testing.T) {
 
 func TestSpliceMendsSortingAndProperties(t *testing.T) {
 	s := historySheet(1)
-	data := withFooter(t, s.write(t, WriterOptions{SortedBy: []string{"city", "id", "email"}}), func(footer record) {
+	data := withFooter(t, s.write(t, WriterOptions{SortedBy: []string{"city", "id", "email"}}), func(footer *record) {
 		footer[footerProperties] = propertiesOf("ARROW:schema", "org.apache.spark.version", "org.apache.spark.timeZone")
 		footer.records(footerSchema)[1][schemaFieldID] = int32(7)
 	})
@@ -212,32 +224,39 @@ func TestSpliceMendsSortingAndProperties(t *testing.T) {
 	}
 }
 
-func TestCanSpliceJudgesFooters(t *testing.T) {
+func TestPlanSpliceJudgesFooters(t *testing.T) {
 	s := historySheet(3)
 	data := s.write(t, WriterOptions{})
-	for name, edit := range map[string]func(r record){
-		"unknown footer field": func(r record) { r[40] = int64(4) },
-		"unknown chunk field":  func(r record) { metaIn(r, 0)[18] = int64(4) },
-		"unknown logical type": func(r record) { r.records(footerSchema)[2][schemaLogical] = record{19: record{}} },
-		"field of a new type":  func(r record) { metaIn(r, 0)[metaBloomAt] = "here" },
-		"chunk past the end":   func(r record) { metaIn(r, 0)[metaStoredSize] = int64(len(data)) },
-		"change type":          func(r record) { r.records(footerSchema)[3][schemaName] = "_change_type" },
-		"old calendar": func(r record) {
+	for name, edit := range map[string]func(r *record){
+		"unknown footer field": func(r *record) { r[maxFieldID] = int64(4) },
+		"unknown chunk field":  func(r *record) { chunkEntry(r, 0)[12] = int64(4) },
+		"unknown logical type": func(r *record) { r.records(footerSchema)[2][schemaLogical] = &record{9: &record{}} },
+		"field of a new type":  func(r *record) { metaIn(r, 0)[metaBloomAt] = "here" },
+		"chunk past the end":   func(r *record) { metaIn(r, 0)[metaStoredSize] = int64(len(data)) },
+		"change type":          func(r *record) { r.records(footerSchema)[3][schemaName] = "_change_type" },
+		"old calendar": func(r *record) {
 			r[footerProperties] = propertiesOf("org.apache.spark.version", "org.apache.spark.legacyDateTime")
 		},
-		"short chunk sizes": func(r record) { r[footerCreatedBy] = "parquet-mr version 1.2.8 (build x)" },
-		"chained pages": func(r record) {
+		"short chunk sizes": func(r *record) { r[footerCreatedBy] = "parquet-mr version 1.2.8 (build x)" },
+		"chained pages": func(r *record) {
 			r[footerCreatedBy] = "parquet-mr version 1.7.0 (build x)"
 			metaIn(r, 1)[metaEncodings] = itemsOf(int32(pageDeltaPrefix))
 		},
 	} {
-		if openData(t, withFooter(t, data, edit), schema.MappingNone).CanSplice(s.fields, closingOf(s).fields) {
-			t.Errorf("%s: CanSplice agrees", name)
+		if openData(t, withFooter(t, data, edit), schema.MappingNone).canSplice(s.fields, closingOf(s).fields) {
+			t.Errorf("%s: PlanSplice agrees", name)
+		}
+	}
+	body, footer := splitFooter(data)
+	for _, id := range []int64{-1, maxFieldID + 1, 3000} {
+		longer := append(binary.AppendVarint(append(slices.Clone(footer[:len(footer)-1]), thriftI64), id), 4, thriftStop)
+		if openData(t, replacedFooter(body, longer), schema.MappingNone).canSplice(s.fields, closingOf(s).fields) {
+			t.Errorf("PlanSplice agrees to a footer with field %d", id)
 		}
 	}
 }
 
-func TestCanSpliceJudgesColumns(t *testing.T) {
+func TestPlanSpliceJudgesColumns(t *testing.T) {
 	integer, long, blob := schema.Of(schema.Integer), schema.Of(schema.Long), schema.Of(schema.Binary)
 	structOf := func(t schema.Type, names ...string) schema.Type {
 		var fields schema.Schema
@@ -262,32 +281,32 @@ func TestCanSpliceJudgesColumns(t *testing.T) {
 	} {
 		f := openData(t, sheet{}.with("c", c.stored, nil).write(t, WriterOptions{}), schema.MappingNone)
 		table := schema.Schema{{Name: "c", Type: c.table}, {Name: "absent", Type: long}}
-		if got := f.CanSplice(table, nil); got != c.want || !f.CanSplice(table, table[:1]) {
-			t.Errorf("%s for %s: copying gives %t, replacing %t", c.stored, c.table, got, f.CanSplice(table, table[:1]))
+		if got := f.canSplice(table, nil); got != c.want || !f.canSplice(table, table[:1]) {
+			t.Errorf("%s for %s: copying gives %t, replacing %t", c.stored, c.table, got, f.canSplice(table, table[:1]))
 		}
 	}
 
 	s := sheet{schema.Schema{mappedField("a", 1, long)}, [][]any{{nil}}}
 	data := s.write(t, WriterOptions{Mapping: schema.MappingName})
-	bare := withFooter(t, data, func(footer record) { footer.records(footerSchema)[1].drop(schemaFieldID) })
-	if !openData(t, data, schema.MappingName).CanSplice(s.fields, nil) ||
-		openData(t, bare, schema.MappingName).CanSplice(s.fields, nil) {
-		t.Error("CanSplice must want field ids under column mapping")
+	bare := withFooter(t, data, func(footer *record) { footer.records(footerSchema)[1].drop(schemaFieldID) })
+	if !openData(t, data, schema.MappingName).canSplice(s.fields, nil) ||
+		openData(t, bare, schema.MappingName).canSplice(s.fields, nil) {
+		t.Error("PlanSplice must want field ids under column mapping")
 	}
-	if again := (schema.Schema{mappedField("a", 2, long)}); openData(t, data, schema.MappingID).CanSplice(again, again) {
-		t.Error("CanSplice agrees to two columns of one name")
+	if again := (schema.Schema{mappedField("a", 2, long)}); openData(t, data, schema.MappingID).canSplice(again, again) {
+		t.Error("PlanSplice agrees to two columns of one name")
 	}
 }
 
 func TestSpliceReportsAFailureAtEveryByte(t *testing.T) {
 	s := historySheet(12)
 	data := sheet{s.fields[3:], s.values[3:]}.write(t, WriterOptions{GroupRows: 6})
-	data = withFooter(t, data, func(r record) { metaIn(r, 0)[metaBloomAt], metaIn(r, 0)[metaBloomSize] = int64(4), int32(9) })
+	data = withFooter(t, data, func(r *record) { metaIn(r, 0)[metaBloomAt], metaIn(r, 0)[metaBloomSize] = int64(4), int32(9) })
 	f, closing := openData(t, data, schema.MappingNone), closingOf(s)
 	batches := closing.batchesFor(f)
 	for at := range len(closing.spliceInto(t, data)) {
 		out := &brittleOutput{failAt: at}
-		if _, _, err := f.Splice(t.Context(), out, closing.fields, batches); !errors.Is(err, errBrittle) || out.Len() != at {
+		if _, _, err := spliceOf(t, f, closing.fields).Write(t.Context(), out, batches); !errors.Is(err, errBrittle) || out.Len() != at {
 			t.Fatalf("failing at byte %d gives %v and %d bytes", at, err, out.Len())
 		}
 	}
@@ -297,7 +316,7 @@ func TestSpliceChecksItsBatches(t *testing.T) {
 	s := historySheet(3)
 	f, closing := openData(t, s.write(t, WriterOptions{}), schema.MappingNone), closingOf(historySheet(4))
 	splice := func(ctx context.Context, batch Batch, err error) error {
-		_, _, err = f.Splice(ctx, &brittleOutput{failAt: -1}, closing.fields, func(int) iter.Seq2[Batch, error] {
+		_, _, err = spliceOf(t, f, closing.fields).Write(ctx, &brittleOutput{failAt: -1}, func(int) iter.Seq2[Batch, error] {
 			return func(yield func(Batch, error) bool) { yield(batch, err) }
 		})
 		return err
@@ -331,11 +350,11 @@ func FuzzSpliceFooter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, indexes, footer []byte) {
 		data := replacedFooter(slices.Concat(body[:indexesAt], indexes), footer)
 		file, err := Open(t.Context(), &servedBytes{data: data}, "test.parquet", int64(len(data)), schema.MappingNone)
-		if err != nil || file.Rows() > 1000 || !file.CanSplice(s.fields, replaced) {
+		if err != nil || file.Rows() > 1000 || !file.canSplice(s.fields, replaced) {
 			return
 		}
 		out := &brittleOutput{failAt: -1}
-		_, _, err = file.Splice(t.Context(), out, replaced, func(g int) iter.Seq2[Batch, error] {
+		_, _, err = spliceOf(t, file, replaced).Write(t.Context(), out, func(g int) iter.Seq2[Batch, error] {
 			n := file.groups[g].Rows
 			return func(yield func(Batch, error) bool) {
 				yield(Batch{[]arrow.Array{value.Repeat(replaced[0].Type, int64(1), n)}, n}, nil)
@@ -343,7 +362,7 @@ func FuzzSpliceFooter(f *testing.F) {
 		})
 		noError(t, err)
 		again := openData(t, out.Bytes(), schema.MappingNone)
-		if again.Rows() != file.Rows() || !again.CanSplice(s.fields, replaced) {
+		if again.Rows() != file.Rows() || !again.canSplice(s.fields, replaced) {
 			t.Errorf("the result has %d rows of %d, or cannot be spliced", again.Rows(), file.Rows())
 		}
 	})
@@ -356,7 +375,7 @@ func BenchmarkSplice(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		out.Reset()
-		_, _, err := f.Splice(b.Context(), out, closing.fields, batches)
+		_, _, err := spliceOf(b, f, closing.fields).Write(b.Context(), out, batches)
 		noError(b, err)
 	}
 }

@@ -41,7 +41,7 @@ type WriterOptions struct {
 type Writer struct {
 	out                   fileOutput
 	columns               columnEncoders
-	sorting               []record
+	sorting               []*record
 	groupRows, groupBytes int
 	rows                  int // in the open row group
 }
@@ -116,9 +116,9 @@ func (w *Writer) endGroup() {
 	w.rows = 0
 }
 
-func (w *Writer) footer() record {
-	elements, stored := []record{{schemaName: "schema"}}, int32(0)
-	var orders []record
+func (w *Writer) footer() *record {
+	elements, stored := []*record{{schemaName: "schema"}}, int32(0)
+	var orders []*record
 	for _, column := range w.columns {
 		if column.root != nil {
 			stored++
@@ -129,11 +129,11 @@ func (w *Writer) footer() record {
 		}
 	}
 	elements[0][schemaChildren] = stored
-	return record{
+	return &record{
 		footerVersion: int32(1), footerSchema: itemsOf(elements...), footerOrders: itemsOf(orders...),
 		// Only this key tells Spark that a file uses the Gregorian calendar throughout. Without it,
 		// Spark refuses or shifts dates before 1582 and timestamps before 1900, as its settings say.
-		footerProperties: itemsOf(record{propertyKey: "org.apache.spark.version", propertyValue: "3.1.0"}),
+		footerProperties: itemsOf(&record{propertyKey: "org.apache.spark.version", propertyValue: "3.1.0"}),
 	}
 }
 
@@ -193,7 +193,7 @@ func (cs columnEncoders) stats(rows int64) stats.File {
 }
 
 // sorting returns the SortingColumns for as many of the names as Parquet orders as we do.
-func (cs columnEncoders) sorting(fields schema.Schema, names []string) (sorting []record) {
+func (cs columnEncoders) sorting(fields schema.Schema, names []string) (sorting []*record) {
 	for _, name := range names {
 		i := fields.Index(name)
 		if i < 0 {
@@ -206,7 +206,7 @@ func (cs columnEncoders) sorting(fields schema.Schema, names []string) (sorting 
 		for _, before := range cs[:i] {
 			leaf += int32(len(before.leaves))
 		}
-		sorting = append(sorting, record{sortingLeaf: leaf, sortingDescending: false, sortingNullsFirst: true})
+		sorting = append(sorting, &record{sortingLeaf: leaf, sortingDescending: false, sortingNullsFirst: true})
 	}
 	return sorting
 }

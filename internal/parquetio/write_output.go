@@ -16,18 +16,18 @@ type fileOutput struct {
 	err  error
 
 	rows   int64
-	groups []record
+	groups []*record
 	chunks []placedChunk
 }
 
 // placedChunk is a column chunk whose pages have their place in the file.
 type placedChunk struct {
-	meta  record
+	meta  *record
 	start int64
 	// The page indexes, encoded. Either both or columnIndex may be nil.
 	columnIndex, offsetIndex []byte
 	// entry is what the row group lists. It comes to point at the indexes.
-	entry record
+	entry *record
 }
 
 func (o *fileOutput) write(data []byte) {
@@ -42,15 +42,15 @@ func (o *fileOutput) write(data []byte) {
 }
 
 // endGroup makes a row group of the chunks written last. Each of sorting is a SortingColumn.
-func (o *fileOutput) endGroup(rows int, chunks []placedChunk, sorting []record) {
-	entries := make([]record, len(chunks))
+func (o *fileOutput) endGroup(rows int, chunks []placedChunk, sorting []*record) {
+	entries := make([]*record, len(chunks))
 	start, rawSize := o.size, int64(0)
 	for i, chunk := range chunks {
-		chunk.entry = record{chunkFileOffset: int64(0), chunkMeta: chunk.meta}
+		chunk.entry = &record{chunkFileOffset: int64(0), chunkMeta: chunk.meta}
 		entries[i], o.chunks = chunk.entry, append(o.chunks, chunk)
 		start, rawSize = min(start, chunk.start), rawSize+chunk.meta[metaRawSize].(int64)
 	}
-	group := record{
+	group := &record{
 		groupChunks: itemsOf(entries...), groupRowCount: int64(rows),
 		groupOffset: start, groupRawSize: rawSize, groupStoredSize: o.size - start,
 	}
@@ -64,12 +64,12 @@ func (o *fileOutput) endGroup(rows int, chunks []placedChunk, sorting []record) 
 }
 
 // end writes the page indexes, and a footer that lacks only what the output knows.
-func (o *fileOutput) end(footer record) error {
+func (o *fileOutput) end(footer *record) error {
 	if o.err != nil {
 		return o.err
 	}
 	var tail []byte
-	place := func(entry record, at, size int, index []byte) {
+	place := func(entry *record, at, size int, index []byte) {
 		if index != nil {
 			entry[at], entry[size] = o.size+int64(len(tail)), int32(len(index))
 			tail = append(tail, index...)
@@ -94,4 +94,4 @@ func (o *fileOutput) end(footer record) error {
 }
 
 // typeOrder returns the ColumnOrder that our statistics follow.
-func typeOrder() record { return record{1: record{}} }
+func typeOrder() *record { return &record{1: &record{}} }

@@ -38,7 +38,7 @@ func (c *columnEncoder) describe(field schema.Field, mapping schema.Mapping, in 
 		in.name += "."
 	}
 	in.name, in.path = in.name+field.Name, append(slices.Clip(in.path), mapping.PhysicalName(field))
-	element := record{schemaName: mapping.PhysicalName(field), schemaRepetition: int32(0)}
+	element := &record{schemaName: mapping.PhysicalName(field), schemaRepetition: int32(0)}
 	if field.Nullable {
 		element[schemaRepetition] = int32(elementOptional)
 		in.definition++
@@ -88,14 +88,14 @@ func (c *columnEncoder) describe(field schema.Field, mapping schema.Mapping, in 
 }
 
 // describeEntries annotates a list or map, and returns the repeated group that it adds beneath.
-func (c *columnEncoder) describeEntries(element record, kind schema.Kind, in nesting) (record, nesting) {
+func (c *columnEncoder) describeEntries(element *record, kind schema.Kind, in nesting) (*record, nesting) {
 	name, converted, logical := "list", wireList, annotateList
 	if kind == schema.Map {
 		name, converted, logical = "key_value", wireMap, annotateMap
 	}
 	element[schemaChildren] = int32(1)
-	element[schemaConverted], element[schemaLogical] = converted, record{logical: record{}}
-	entries := record{schemaName: name, schemaRepetition: int32(elementRepeated)}
+	element[schemaConverted], element[schemaLogical] = converted, choice(logical, &record{})
+	entries := &record{schemaName: name, schemaRepetition: int32(elementRepeated)}
 	c.elements = append(c.elements, entries)
 	in.path = append(slices.Clip(in.path), name)
 	in.definition++
@@ -103,7 +103,7 @@ func (c *columnEncoder) describeEntries(element record, kind schema.Kind, in nes
 	return entries, in
 }
 
-func (c *columnEncoder) describeLeaf(element record, t schema.Type, in nesting) *leafEncoder {
+func (c *columnEncoder) describeLeaf(element *record, t schema.Type, in nesting) *leafEncoder {
 	e := &leafEncoder{
 		name: in.name, path: in.path, dataType: t, definition: in.definition, repetition: in.repetition, scratch: c.scratch,
 	}
@@ -146,29 +146,29 @@ func storageOf(t schema.Type) (physicalType, int) {
 }
 
 // annotateLeaf sets the annotations of both generations.
-func annotateLeaf(element record, t schema.Type) {
-	set := func(converted int32, logical int, parameters record) {
-		element[schemaConverted], element[schemaLogical] = converted, record{logical: parameters}
+func annotateLeaf(element *record, t schema.Type) {
+	set := func(converted int32, logical int, parameters *record) {
+		element[schemaConverted], element[schemaLogical] = converted, choice(logical, parameters)
 	}
-	micros := record{2: record{}}
+	micros := &record{2: &record{}}
 	switch t.Kind {
 	case schema.Void:
-		element[schemaLogical] = record{annotateNull: record{}}
+		element[schemaLogical] = &record{annotateNull: &record{}}
 	case schema.Byte:
-		set(wireInt8, annotateInteger, record{1: int8(8), 2: true})
+		set(wireInt8, annotateInteger, &record{1: int8(8), 2: true})
 	case schema.Short:
-		set(wireInt16, annotateInteger, record{1: int8(16), 2: true})
+		set(wireInt16, annotateInteger, &record{1: int8(16), 2: true})
 	case schema.Decimal:
-		set(wireDecimal, annotateDecimal, record{1: t.Scale, 2: t.Precision})
+		set(wireDecimal, annotateDecimal, &record{1: t.Scale, 2: t.Precision})
 		element[schemaScale], element[schemaPrecision] = t.Scale, t.Precision
 	case schema.String:
-		set(wireUTF8, annotateString, record{})
+		set(wireUTF8, annotateString, &record{})
 	case schema.Date:
-		set(wireDate, annotateDate, record{})
+		set(wireDate, annotateDate, &record{})
 	case schema.Timestamp:
-		set(wireTimestampMicros, annotateTimestamp, record{1: true, 2: micros})
+		set(wireTimestampMicros, annotateTimestamp, &record{1: true, 2: micros})
 	case schema.TimestampNTZ:
 		// The older annotation would say that it is adjusted to UTC.
-		element[schemaLogical] = record{annotateTimestamp: record{1: false, 2: micros}}
+		element[schemaLogical] = &record{annotateTimestamp: &record{1: false, 2: micros}}
 	}
 }

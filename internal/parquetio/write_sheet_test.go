@@ -16,8 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltascd/deltascd/deltalog/schema"
-	"github.com/deltascd/deltascd/internal/stats"
 	"github.com/deltascd/deltascd/internal/short"
+	"github.com/deltascd/deltascd/internal/stats"
 	"github.com/deltascd/deltascd/internal/value"
 	"github.com/deltascd/deltascd/storage"
 )
@@ -337,7 +337,7 @@ func splitFooter(data []byte) (body, footer []byte) {
 	return data[:start], data[start:end]
 }
 
-func footerRecord(t fataler, data []byte) record {
+func footerRecord(t fataler, data []byte) *record {
 	_, footer := splitFooter(data)
 	r, err := shapeFooter.decodeRecord(footer)
 	noError(t, err)
@@ -345,17 +345,17 @@ func footerRecord(t fataler, data []byte) record {
 }
 
 // firstChunk returns the ColumnMetaData of a leaf in the first row group.
-func firstChunk(t fataler, data []byte, leaf int) record {
-	return chunkEntry(footerRecord(t, data), leaf)[chunkMeta].(record)
+func firstChunk(t fataler, data []byte, leaf int) *record {
+	return chunkEntry(footerRecord(t, data), leaf)[chunkMeta].(*record)
 }
 
-func chunkEntry(footer record, leaf int) record {
+func chunkEntry(footer *record, leaf int) *record {
 	return footer.records(footerGroups)[0].records(groupChunks)[leaf]
 }
 
 // pageIndexRecords returns a chunk's ColumnIndex and OffsetIndex, or nil for those that it lacks.
-func pageIndexRecords(t fataler, data []byte, entry record) (columns, offsets record) {
-	decode := func(shape thriftShape, s span) record {
+func pageIndexRecords(t fataler, data []byte, entry *record) (columns, offsets *record) {
+	decode := func(shape thriftShape, s span) *record {
 		if s.size() == 0 {
 			return nil
 		}

@@ -153,7 +153,7 @@ func TestWrittenBoundsAreSafe(t *testing.T) {
 		{"NaN", schema.Double, []any{1.0, math.NaN()}, nil, nil, nil},
 	} {
 		data := sheet{}.with("c", schema.Of(c.kind), c.values...).write(t, WriterOptions{})
-		got := firstChunk(t, data, 0)[metaStatistics].(record)
+		got := firstChunk(t, data, 0)[metaStatistics].(*record)
 		if got[statMin] != c.low || got[statMax] != c.high || got[statMaxExact] != c.exact {
 			t.Errorf("%s: bounds %q and %q, exact %v", c.name, got[statMin], got[statMax], got[statMaxExact])
 		}
@@ -161,12 +161,12 @@ func TestWrittenBoundsAreSafe(t *testing.T) {
 }
 
 func TestColumnIndex(t *testing.T) {
-	indexOf := func(kind schema.Kind, values ...any) record {
+	indexOf := func(kind schema.Kind, values ...any) *record {
 		data := sheet{}.with("c", schema.Of(kind), values...).write(t, WriterOptions{PageRows: 2})
 		index, _ := pageIndexRecords(t, data, chunkEntry(footerRecord(t, data), 0))
 		return index
 	}
-	want := record{
+	want := &record{
 		indexNullPages: itemsOf(false, true, false), indexMins: itemsOf("a", "", "c"), indexMaxes: itemsOf("b", "", "c"),
 		indexOrder: wireAscending, indexNulls: itemsOf[int64](0, 2, 1),
 	}

@@ -22,20 +22,21 @@ func (r *revision) patchedFields() schema.Schema {
 	return fields
 }
 
-func (r *revision) worthSplicing() bool {
+// planSplice returns nil if the file cannot be spliced, or is better rewritten.
+func (r *revision) planSplice() *parquetio.Splice {
 	if r.options.Rewrite || r.moves || int64(r.file.deleted.GetCardinality())*maxCarriedShare > r.file.parquet.Rows() {
-		return false
+		return nil
 	}
 	// With tracking off, a splice would carry commit versions that are no longer true.
 	if RowTracking(r.def) == nil && slices.ContainsFunc(hiddenColumns(r.def), r.file.parquet.Has) {
-		return false
+		return nil
 	}
-	return r.file.parquet.CanSplice(r.folded.layout.stored, r.patchedFields())
+	return r.file.parquet.PlanSplice(r.folded.layout.stored, r.patchedFields())
 }
 
 // splice replaces the file by one in which only the patched columns are encoded anew.
 // Every row keeps its position, so a deletion vector holds for the new file too.
-func (r *revision) splice(ctx context.Context, tags map[string]*string) error {
+func (r *revision) splice(ctx context.Context, plan *parquetio.Splice, tags map[string]*string) error {
 	if r.options.DryRun {
 		r.countReplacement()
 		return nil
@@ -46,7 +47,7 @@ func (r *revision) splice(ctx context.Context, tags map[string]*string) error {
 	}
 	defer out.during(ctx)()
 	fields := r.patchedFields()
-	replaced, size, err := r.file.parquet.Splice(ctx, out.Writer, fields, func(group int) iter.Seq2[parquetio.Batch, error] {
+	replaced, size, err := plan.Write(ctx, out.Writer, func(group int) iter.Seq2[parquetio.Batch, error] {
 		return r.patchedBatches(ctx, group, fields)
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltascd/deltascd/deltalog"
 	"github.com/deltascd/deltascd/deltalog/schema"
+	"github.com/deltascd/deltascd/internal/parquetio"
 )
 
 // Dormant tells the rows that later changes will hardly ever read or update.
@@ -48,10 +49,10 @@ func shedBudget(files []*deltalog.Add) (bytes int64) {
 }
 
 // spliceOrShed replaces a file that can be spliced.
-func (r *revision) spliceOrShed(ctx context.Context) error {
+func (r *revision) spliceOrShed(ctx context.Context, plan *parquetio.Splice) error {
 	splices := splicesOf(r.add) + 1
 	if r.options.Dormant == nil || r.options.DryRun || r.add.Size < minMarkedSize {
-		return r.splice(ctx, nil)
+		return r.splice(ctx, plan, nil)
 	}
 	if splices > shedAfter {
 		switch worth, err := r.worthShedding(ctx); {
@@ -63,7 +64,7 @@ func (r *revision) spliceOrShed(ctx context.Context) error {
 			return r.shed(ctx)
 		}
 	}
-	return r.splice(ctx, map[string]*string{splicesTag: new(strconv.Itoa(splices))})
+	return r.splice(ctx, plan, map[string]*string{splicesTag: new(strconv.Itoa(splices))})
 }
 
 func (r *revision) worthShedding(ctx context.Context) (bool, error) {

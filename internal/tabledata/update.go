@@ -176,11 +176,11 @@ func (u *update) updateFile(ctx context.Context, add *deltalog.Add, edits []Edit
 		return nil
 	case fold:
 		return r.pileUp(ctx, u.folded)
-	case r.worthSplicing():
-		return r.spliceOrShed(ctx)
-	default:
-		return r.rewrite(ctx)
 	}
+	if plan := r.planSplice(); plan != nil {
+		return r.spliceOrShed(ctx, plan)
+	}
+	return r.rewrite(ctx)
 }
 
 func (r *revision) worthMarking() bool {

@@ -127,7 +127,7 @@ func FuzzDecode(f *testing.F) {
 }
 
 func BenchmarkDecode(b *testing.B) {
-	page := names(20000)
+	page := names(20000)[:64<<10] // Writers compress this much at a time.
 	block := s2.EncodeSnappy(nil, page)
 	for name, decode := range map[string]func() error{
 		"ours": func() error { return unsnappy.Decode(page, block) },
