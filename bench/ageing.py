@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from statistics import mean
 
-from workloads import RUN_DATE, make_daily_batch, make_table
+from workloads import ORDERED, RUN_DATE, make_daily_batch, make_table
 
 
 def merge(binary: Path, table: Path, source: Path, day: int) -> tuple[float, int]:
@@ -27,7 +27,7 @@ def merge(binary: Path, table: Path, source: Path, day: int) -> tuple[float, int
 
 def age(binary: Path, work: Path, options: argparse.Namespace) -> None:
     table, source, seconds = work / "table", work / "source.parquet", []
-    make_table(table, "ordered", options.rows, options.deletion_vectors)
+    make_table(table, ORDERED, options.rows, options.deletion_vectors)
     for day in range(options.days):
         make_daily_batch(source, options.rows, day, options.share)
         took, files = merge(binary, table, source, day)

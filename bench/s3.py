@@ -18,8 +18,8 @@ from pathlib import Path
 
 import pyarrow.fs
 
-from run import prepare
-from workloads import RUN_DATE, WORKLOADS
+from run import merge_command, prepare
+from workloads import MAIN
 
 USER, PASSWORD = "benchmark", "benchmark-secret"
 METRICS = ("minio_api_requests_total", "minio_api_requests_traffic_sent_bytes", "minio_api_requests_traffic_received_bytes")
@@ -72,9 +72,7 @@ def measure(name: str, endpoint: str, work: Path, options: argparse.Namespace) -
     s3.create_dir(name)
     if base:
         pyarrow.fs.copy_files(str(base), f"{name}/table", destination_filesystem=s3)
-    command = [str(options.binary.resolve()), "merge", f"s3://{name}/table", "--source", str(source)]
-    command += ["--key", "customer_id", "--start-value", RUN_DATE]
-    command += ["--missing", "close"] if WORKLOADS[name].full_snapshot else []
+    command = merge_command(options.binary, f"s3://{name}/table", source, name)
     os.sync()
     before, started = usage(endpoint), time.perf_counter()
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
@@ -87,11 +85,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("minio", type=Path)
-    parser.add_argument("workloads", nargs="*", help=", ".join(WORKLOADS))
+    parser.add_argument("workloads", nargs="*", help=", ".join(MAIN))
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--deletion-vectors", action="store_true")
     parser.add_argument("--keep", type=Path, help="keep generated tables here")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, serve(arguments.minio, Path(scratch, "minio")) as url:
-        for workload in arguments.workloads or WORKLOADS:
+        for workload in arguments.workloads or MAIN:
             measure(workload, url, (arguments.keep or Path(scratch)).resolve(), arguments)

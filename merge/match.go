@@ -51,6 +51,14 @@ func (r *round) mark(position int, bits uint32) uint32 {
 	return r.marks[position/16].Or(bits<<shift) >> shift & 3
 }
 
+// warm pulls positions' events and marks into the processor's cache. Marking would wait for each in turn.
+func (r *round) warm(positions []int32) {
+	r.events.Warm(positions)
+	for _, position := range positions {
+		r.marks[position/16].Load()
+	}
+}
+
 func (r *round) isSettled(position int) bool {
 	return r.marks[position/16].Load()>>(position%16*2)&settled != 0
 }

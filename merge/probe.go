@@ -198,7 +198,7 @@ func (m *matcher) observeBatch(b *versionBatch, positions []int32) error {
 	m.cells.Start(b.cells, len(positions))
 	for i, position := range positions {
 		if i%warmRun == 0 {
-			m.events.Warm(positions[i:min(i+warmRun, len(positions))])
+			m.warm(positions[i:min(i+warmRun, len(positions))])
 		}
 		if m.relevant(b.versions[i]) {
 			v := b.at(i)

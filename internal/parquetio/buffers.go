@@ -28,6 +28,13 @@ func borrowBytes(size int) *pooledBytes {
 	return b
 }
 
+// joinBytes borrows a copy of two pieces.
+func joinBytes(first, second []byte) *pooledBytes {
+	b := borrowBytes(len(first) + len(second))
+	copy(b.data[copy(b.data, first):], second)
+	return b
+}
+
 // release gives the buffer back. A nil buffer is ignored.
 func (b *pooledBytes) release() {
 	if b != nil {

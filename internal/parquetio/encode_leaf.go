@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/bits"
-	"slices"
 
 	"github.com/deltascd/deltascd/deltalog/schema"
 )
@@ -57,9 +56,8 @@ type openPage struct {
 type closedPage struct {
 	tally
 	rows int
-	// Until the page is sealed, data holds only its levels and numbers holds its values.
-	data     []byte
-	numbers  []uint32
+	// Until the page is sealed, data holds its values' numbers and then its levels.
+	data     *pooledBytes
 	rawSize  int
 	encoding int32
 }
@@ -106,8 +104,8 @@ func (e *leafEncoder) closePage(last bool) {
 		page := &e.pages[len(e.pages)-1]
 		body := e.appendLevels(e.scratch.body[:0])
 		if e.numbering && !e.proven {
-			page.data, page.numbers = slices.Clone(body), slices.Clone(e.page.numbers)
-			e.heldBytes += len(page.data) + len(page.numbers)*e.table.width()/8
+			page.data = joinBytes(viewAs[byte](e.page.numbers), body)
+			e.heldBytes += len(body) + len(e.page.numbers)*e.table.width()/8
 		} else {
 			e.sealPage(page, body, e.page.numbers, e.page.plain)
 		}
@@ -136,7 +134,9 @@ func (e *leafEncoder) judgeTable(last bool) {
 	e.heldBytes = 0
 	for e.sealed < len(e.pages) {
 		page := &e.pages[e.sealed]
-		e.sealPage(page, append(e.scratch.body[:0], page.data...), page.numbers, nil)
+		held, levelsAt := page.data, 4*page.present
+		e.sealPage(page, append(e.scratch.body[:0], held.data[levelsAt:]...), viewAs[uint32](held.data[:levelsAt]), nil)
+		held.release()
 	}
 }
 
@@ -179,18 +179,17 @@ func (e *leafEncoder) sealPage(page *closedPage, body []byte, numbers []uint32, 
 		headerType: wireDataPage,
 		headerData: &record{1: int32(page.levels), 2: page.encoding, 3: wireRLE, 4: wireRLE},
 	})
-	page.numbers = nil
 	e.sealed++
-	e.heldBytes += len(page.data)
+	e.heldBytes += len(page.data.data)
 }
 
 // frame returns a page as it is stored, and the size that it would have uncompressed.
-func (s *encodeScratch) frame(body []byte, header *record) (page []byte, rawSize int) {
+func (s *encodeScratch) frame(body []byte, header *record) (page *pooledBytes, rawSize int) {
 	s.stored = s.codec.compress(s.stored, body)
 	header[headerRawSize], header[headerStoredSize] = int32(len(body)), int32(len(s.stored))
 	header[headerChecksum] = int32(crc32.ChecksumIEEE(s.stored))
 	head := header.appendTo(nil)
-	return append(slices.Clip(head), s.stored...), len(head) + len(body)
+	return joinBytes(head, s.stored), len(head) + len(body)
 }
 
 // writeChunk ends the chunk, which has at least one row, and starts the next.
@@ -200,11 +199,12 @@ func (e *leafEncoder) writeChunk(out *fileOutput) placedChunk {
 	start, rawSize := out.size, 0
 	var counts []*record
 	if e.proven {
-		var page []byte
+		var page *pooledBytes
 		page, rawSize = e.scratch.frame(e.table.plain, &record{
 			headerType: wireDictionaryPage, headerDictionary: &record{1: int32(e.table.len()), 2: wirePlain},
 		})
-		out.write(page)
+		out.write(page.data)
+		page.release()
 		meta[metaDictionaryAt] = start
 		counts = append(counts, &record{1: wireDictionaryPage, 2: wirePlain, 3: int32(1)})
 	}
@@ -214,8 +214,9 @@ func (e *leafEncoder) writeChunk(out *fileOutput) placedChunk {
 	var row int64
 	locations, pagesBy := make([]*record, len(e.pages)), map[int32]int32{}
 	for i, page := range e.pages {
-		locations[i] = &record{locationOffset: out.size, locationSize: int32(len(page.data)), locationFirstRow: row}
-		out.write(page.data)
+		locations[i] = &record{locationOffset: out.size, locationSize: int32(len(page.data.data)), locationFirstRow: row}
+		out.write(page.data.data)
+		page.data.release()
 		chunk.include(e.dataType, page.tally)
 		row, rawSize = row+int64(page.rows), rawSize+page.rawSize
 		pagesBy[page.encoding]++

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/deltascd/deltascd/deltalog/schema"
@@ -21,10 +22,10 @@ type cellBatch struct {
 	lines   []int64
 }
 
+// In a cellColumn, the nulls are the empty cells.
 type cellColumn struct {
 	text, valid []byte
 	offsets     []int32
-	nulls       int
 }
 
 func (p *pass) cellBatch(columns int) *cellBatch {
@@ -42,19 +43,12 @@ func (b *cellBatch) reset() {
 		if cap(c.text) > 2*chunkBytes {
 			c.text = nil // One huge cell must not keep its memory for the whole pass.
 		}
-		b.columns[i] = cellColumn{text: c.text[:0], valid: c.valid[:0], offsets: append(c.offsets[:0], 0)}
+		b.columns[i] = cellColumn{text: c.text[:0], valid: c.valid, offsets: append(c.offsets[:0], 0)}
 	}
 }
 
 func (c *cellColumn) add(cell string, null bool) {
-	row := len(c.offsets) - 1
-	if row%8 == 0 {
-		c.valid = append(c.valid, 0)
-	}
-	if null {
-		c.nulls++
-	} else {
-		c.valid[row/8] |= 1 << (row % 8)
+	if !null {
 		c.text = append(c.text, cell...)
 	}
 	c.offsets = append(c.offsets, int32(len(c.text)))
@@ -62,12 +56,21 @@ func (c *cellColumn) add(cell string, null bool) {
 
 // array returns the cells as an array that is valid until the next reset.
 func (c *cellColumn) array() *array.String {
+	n, nulls := len(c.offsets)-1, 0
+	c.valid = append(c.valid[:0], make([]byte, (n+7)/8)...)
+	bitutil.SetBitsTo(c.valid, 0, int64(n), true)
+	for row, end := range c.offsets[1:] {
+		if end == c.offsets[row] {
+			bitutil.ClearBit(c.valid, row)
+			nulls++
+		}
+	}
 	buffers := []*memory.Buffer{
 		memory.NewBufferBytes(c.valid),
 		memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(c.offsets)),
 		memory.NewBufferBytes(c.text),
 	}
-	return array.NewStringData(array.NewData(arrow.BinaryTypes.String, len(c.offsets)-1, buffers, nil, c.nulls, 0))
+	return array.NewStringData(array.NewData(arrow.BinaryTypes.String, n, buffers, nil, nulls, 0))
 }
 
 // isNull reports whether a cell stands for null in a column of the kind.
@@ -75,7 +78,7 @@ func (s *Source) isNull(kind schema.Kind, cell string) bool {
 	if cell == "" || slices.Contains(s.options.Nulls, cell) {
 		return true
 	}
-	if kind == schema.String {
+	if kind == schema.String || len(s.options.Nulls) == 0 && '0' <= cell[0] && cell[0] <= '9' {
 		return false
 	}
 	cell = strings.TrimSpace(cell)
