@@ -29,7 +29,9 @@ const (
 	// A file ends with its footer's length and the magic.
 	trailerSize = 8
 	// The first read takes this much of a file's end, which holds most footers.
-	tailSize      = 16 << 10
+	tailSize = 16 << 10
+	// A remote file up to this size is read whole, which takes less time than a second request.
+	smallFileSize = 256 << 10
 	maxFooterSize = 256 << 20
 )
 
@@ -116,7 +118,11 @@ func (f *File) readFooter(ctx context.Context) ([]byte, error) {
 	if f.size < int64(len(magic)+trailerSize) {
 		return nil, fmt.Errorf("not a Parquet file: it has only %d bytes", f.size)
 	}
-	tail := make([]byte, min(f.size, tailSize))
+	size := min(f.size, tailSize)
+	if f.src.Remote() && f.size <= smallFileSize {
+		size = f.size
+	}
+	tail := make([]byte, size)
 	if err := f.readAt(ctx, tail, f.size-int64(len(tail))); err != nil {
 		return nil, err
 	}

@@ -116,16 +116,31 @@ func (c *Change) workers() int {
 
 func (u *update) run(ctx context.Context, files []*deltalog.Add, edits func(i int) ([]Edit, error)) error {
 	u.shedRoom.Store(shedBudget(files))
-	folds := planFolds(u.def, files, u.format.size)
-	err := parallel.Each(ctx, len(files), u.workers(), func(ctx context.Context, _, i int) error {
+	one := func(ctx context.Context, i int, into destination) error {
 		list, err := edits(i)
 		if err == nil {
-			err = u.updateFile(ctx, files[i], list, folds[i])
+			err = u.updateFile(ctx, files[i], list, into)
 		}
 		if err == nil {
 			u.report(files[i].Size)
 		}
 		return err
+	}
+	joins := u.planJoins(files)
+	alone := others(len(files), slices.Concat(joins...))
+	folds := planFolds(u.def, pick(files, alone), u.format.size)
+	err := parallel.Each(ctx, len(alone)+len(joins), u.workers(), func(ctx context.Context, _, task int) error {
+		if task < len(alone) {
+			return one(ctx, alone[task], destination{fold: folds[task]})
+		}
+		members := joins[task-len(alone)]
+		joined := &series{change: u.Change, layout: u.folded.layout, partition: partitionOf(u.def, files[members[0]])}
+		for _, i := range members {
+			if err := one(ctx, i, destination{join: joined}); err != nil {
+				return err
+			}
+		}
+		return joined.close(ctx)
 	})
 	if err != nil {
 		return err
@@ -139,6 +154,17 @@ func (u *update) run(ctx context.Context, files []*deltalog.Add, edits func(i in
 	return drainAll(ctx, u.copies, u.folded, u.changes)
 }
 
+// others returns the positions below n that are not among some.
+func others(n int, some []int) (rest []int) {
+	slices.Sort(some)
+	for i := range n {
+		if _, found := slices.BinarySearch(some, i); !found {
+			rest = append(rest, i)
+		}
+	}
+	return rest
+}
+
 func (u *update) report(size int64) {
 	u.guard.Lock()
 	defer u.guard.Unlock()
@@ -147,7 +173,13 @@ func (u *update) report(size int64) {
 	}
 }
 
-func (u *update) updateFile(ctx context.Context, add *deltalog.Add, edits []Edit, fold bool) error {
+// A destination says where a file's rows go. The zero value leaves them a file of their own.
+type destination struct {
+	fold bool
+	join *series
+}
+
+func (u *update) updateFile(ctx context.Context, add *deltalog.Add, edits []Edit, into destination) error {
 	r, err := u.newRevision(add, edits)
 	if err != nil || len(r.rows) == 0 {
 		return err
@@ -160,7 +192,7 @@ func (u *update) updateFile(ctx context.Context, add *deltalog.Add, edits []Edit
 		return err
 	}
 	defer func() { _ = r.file.Close() }()
-	mark := !fold && r.worthMarking()
+	mark := into == destination{} && r.worthMarking()
 	if err := r.examine(ctx, mark || r.moves); err != nil {
 		return err
 	}
@@ -174,8 +206,12 @@ func (u *update) updateFile(ctx context.Context, add *deltalog.Add, edits []Edit
 	case mark:
 		r.mark()
 		return nil
-	case fold:
+	case into.fold:
 		return r.pileUp(ctx, u.folded)
+	case into.join != nil:
+		return r.eachStaying(ctx, func(columns []arrow.Array, n int) error {
+			return into.join.write(ctx, pick(columns, into.join.layout.positions), n)
+		})
 	}
 	if plan := r.planSplice(); plan != nil {
 		return r.spliceOrShed(ctx, plan)

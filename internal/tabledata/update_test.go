@@ -207,6 +207,72 @@ func TestSmallEditedFilesAreFolded(t *testing.T) {
 	f.equal(folded, sorted(folded))
 }
 
+func TestACrowdOfEditedFilesIsJoined(t *testing.T) {
+	f := newFixture(t, "id long, part string, state string", properties{
+		"delta.enableRowTracking": "true", "delta.enableChangeDataFeed": "true",
+	}, "part")
+	inserts := []step{f.insert("1|b|open")}
+	for i := range crowdFiles {
+		id := 100 + i*37%crowdFiles*2
+		inserts = append(inserts, f.insert(fmt.Sprintf("%d|a|open", id), fmt.Sprintf("%d|a|open", id+1)))
+	}
+	f.ok(f.commit(inserts...))
+	want := f.rows()
+	for i, row := range want {
+		if cells := strings.Split(row, "|"); must(strconv.Atoi(cells[0]))%2 == 1 {
+			cells[2], cells[4] = "closed", "2"
+			want[i] = strings.Join(cells, "|")
+		}
+	}
+	f.ok(f.commit(f.update("id % 2 = 1", "state=closed")))
+	f.holds(want...)
+	f.equal(len(f.files()), 2)
+	f.equal(len(f.feed()), 2*(crowdFiles+1))
+	joined := f.matching("part = 'a'")
+	f.equal(joined, sorted(joined))
+}
+
+func TestAJoinLeavesFilesWithoutEdits(t *testing.T) {
+	f := newFixture(t, "id long, state string", nil)
+	var inserts []step
+	for id := range crowdFiles {
+		inserts = append(inserts, f.insert(fmt.Sprintf("%d|open", id)))
+	}
+	f.ok(f.commit(inserts...))
+	f.ok(f.commit(func(c *Change) error {
+		state := c.def.Schema()[1]
+		return c.Update(t.Context(), f.files(), func(i int) ([]Edit, error) {
+			if i >= 3 {
+				return nil, nil
+			}
+			return []Edit{{state, []int64{0}, value.Array(state.Type, "closed")}}, nil
+		})
+	}))
+	f.equal([]int{len(f.files()), len(f.rows()), len(f.matching("state = 'closed'"))}, []int{crowdFiles - 2, crowdFiles, 3})
+}
+
+func TestWhatIsJoined(t *testing.T) {
+	c := must(NewChange(must(newFixture(t, wideDDL, nil).snapshot().Begin()), Options{}))
+	for _, test := range []struct {
+		files int
+		size  int64
+		joins []int
+	}{
+		{crowdFiles - 1, 1 << 10, nil},
+		{crowdFiles, 255 << 10, []int{crowdFiles}},
+		{1000, 256 << 10, nil},
+		{2*joinFiles + 1, 1 << 10, []int{171, 171, 171}},
+	} {
+		var joins []int
+		for _, join := range c.planJoins(slices.Repeat([]*deltalog.Add{{Size: test.size}}, test.files)) {
+			joins = append(joins, len(join))
+		}
+		if !slices.Equal(joins, test.joins) {
+			t.Errorf("%d files of %d bytes give joins of %v, want %v", test.files, test.size, joins, test.joins)
+		}
+	}
+}
+
 func TestCopiesDoNotPileUp(t *testing.T) {
 	f := newFixture(t, wideDDL, withVectors)
 	rows := wideRows(0, 5000)
@@ -228,7 +294,7 @@ func TestWhatIsFolded(t *testing.T) {
 		{map[int64]int{tiny: 7, small: 7, large: 50}, map[int64]int{}},
 		{map[int64]int{tiny: 8, small: 7}, map[int64]int{tiny: 8}},
 		{map[int64]int{tiny: 2, small: 8}, map[int64]int{tiny: 2, small: 8}},
-		{map[int64]int{tiny: 50_000, small: 1000}, map[int64]int{tiny: 50_000, small: foldBudget / small}},
+		{map[int64]int{tiny: 50, small: 1000}, map[int64]int{tiny: 50, small: foldBudget / small}},
 	} {
 		var files []*deltalog.Add
 		for size, count := range c.files {
