@@ -71,7 +71,7 @@ func (g *guess) addScalar(text convert.Text, shape shapes, scalar string) {
 
 // addCell passes over what would be null in any type but string.
 func (g *guess) addCell(s *Source, cell string) {
-	if !s.isNull(schema.Void, cell) {
+	if settled := g.seen&sawCell != 0 && g.scalars.Settled(); !settled && !s.isNull(schema.Void, cell) {
 		g.addScalar(s.text, sawCell, cell)
 	}
 }
