@@ -16,7 +16,7 @@ const (
 	// longest is the most that a copy holds. A literal's tag can count up to longestLiteral.
 	longest, longestLiteral = 64, 60
 	// margin is how far decodeShort may read or write past the start of an element.
-	margin = longest + 16
+	margin = longest + 16 //nolint:unused // The assembly uses it.
 )
 
 // tagTable describes each tag. An offset is the four bytes after it, ANDed with mask, plus high.
