@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -88,12 +89,20 @@ func (p *plan) planRound(ctx context.Context, table *dividedTable, number int) e
 	r, first := p.newRound(p.ranges[number], events.Sort()), number*p.readers
 	defer r.matches.Close()
 	groups := slices.Concat(table.groups[first : first+p.readers]...)
+	// A file's groups follow each other, so that no reader decodes its footer twice.
+	slices.SortFunc(groups, func(a, b groupPlace) int { return cmp.Or(a.file-b.file, a.index-b.index) })
 	err = r.match(func(matchers []*matcher) error {
+		last := make([]rowGroup, p.readers)
+		defer func() {
+			for _, group := range last {
+				group.close()
+			}
+		}()
 		return parallel.Each(ctx, p.readers+len(groups), p.readers, func(ctx context.Context, worker, task int) error {
 			if task < p.readers {
 				return matchers[worker].matchCopies(table.copies, first+task)
 			}
-			return matchers[worker].probeAt(ctx, groups[task-p.readers])
+			return matchers[worker].probeAt(ctx, groups[task-p.readers], &last[worker])
 		})
 	})
 	if err != nil {
@@ -102,13 +111,22 @@ func (p *plan) planRound(ctx context.Context, table *dividedTable, number int) e
 	return r.decide(ctx)
 }
 
-func (m *matcher) probeAt(ctx context.Context, place groupPlace) error {
-	data, err := m.open(ctx, place.file)
-	if err != nil {
-		return err
+// probeAt keeps the group's file open in last, for the next call.
+func (m *matcher) probeAt(ctx context.Context, place groupPlace, last *rowGroup) (err error) {
+	if last.data == nil || last.file != place.file {
+		last.close()
+		if last.data, err = m.open(ctx, place.file); err != nil {
+			return err
+		}
 	}
-	defer func() { _ = data.Close() }() // It was only read.
-	return m.probe(ctx, rowGroup{data, place.file, place.index})
+	last.file, last.index = place.file, place.index
+	return m.probe(ctx, *last)
+}
+
+func (g rowGroup) close() {
+	if g.data != nil {
+		_ = g.data.Close() // It was only read.
+	}
 }
 
 func (m *matcher) matchCopies(copies *spill.Buckets, bucket int) error {

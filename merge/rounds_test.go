@@ -1,11 +1,19 @@
 package merge_test
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"os"
+	"runtime"
 	"testing"
 
+	"github.com/deltascd/deltascd/deltalog"
+	"github.com/deltascd/deltascd/internal/parquetio"
+	"github.com/deltascd/deltascd/internal/storetest"
 	"github.com/deltascd/deltascd/internal/tabletest"
 	"github.com/deltascd/deltascd/merge"
+	"github.com/deltascd/deltascd/storage"
 )
 
 // Files of neighbouring keys are read in the rounds that they reach, and files of mixed keys are copied.
@@ -58,5 +66,45 @@ func TestASpilledSnapshotMeetsEveryStoredKeyOnce(t *testing.T) {
 			}
 			tabletest.RequireRows(t, table, want...)
 		})
+	}
+}
+
+func TestARoundOpensAFileOfManyGroupsOncePerReader(t *testing.T) {
+	const keys, groupRows, columns = 10_000, 10, "id long, v string, valid_from date, valid_to date, is_current boolean"
+	var stored, source []string
+	for id := range keys {
+		stored, source = append(stored, fmt.Sprint(id, "|a|2026-01-01|NULL|true")), append(source, fmt.Sprint(id, "|a"))
+	}
+	table := tabletest.Open(t, t.TempDir(), nil)
+	tabletest.Create(t, table, tabletest.Layout{Columns: columns})
+	snapshot, location := tabletest.Snapshot(t, table), storage.Join(table.Location(), "groups.parquet")
+
+	var data bytes.Buffer
+	writer, err := parquetio.NewWriter(&data, snapshot.Definition().Schema(), parquetio.WriterOptions{GroupRows: groupRows})
+	tabletest.Must(t, err)
+	tabletest.Must(t, writer.Write(tabletest.Record(t, columns, stored...).Columns(), keys))
+	_, size, err := writer.Close()
+	tabletest.Must(t, errors.Join(err, os.WriteFile(location, data.Bytes(), 0o600)))
+	tx, err := snapshot.Begin()
+	tabletest.Must(t, err)
+	tx.Add(&deltalog.Add{Path: "groups.parquet", Size: size, DataChange: true})
+	_, err = tx.Commit(t.Context(), deltalog.CommitOptions{Operation: "WRITE"})
+	tabletest.Must(t, err)
+
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	counter, options := storetest.Count(storage.New(storage.Options{})), on("2026-02-01")
+	options.MemoryLimit = 200_000
+	result, err := merge.Apply(t.Context(), tabletest.Open(t, table.Location(), counter), tabletest.Reader(t, "id long, v string", source...), options)
+	if err != nil || !result.Spilled || result.KeysUnchanged != keys {
+		t.Fatalf("%+v, %v", result, err)
+	}
+	footers := 0
+	for _, read := range counter.Usage()[location].Reads {
+		if read.Offset+read.Length == size {
+			footers++
+		}
+	}
+	if footers == 0 || footers > 50 {
+		t.Errorf("the footer of %d row groups was read %d times", keys/groupRows, footers)
 	}
 }

@@ -189,7 +189,7 @@ func (f *File) rebaseTimestamps(micros []int64) error {
 	if !ok {
 		return errs.Unsupported("timestamps before 1900 in Spark's legacy calendar are supported only "+
 			"from a writer in UTC or at a fixed offset, and this file records the time zone %q", zone).
-			WithHint("rewrite the file with Spark 3.1 or later, with its Parquet rebase modes for writing set to CORrecordTED")
+			WithHint("rewrite the file with Spark 3.1 or later, with its Parquet rebase modes for writing set to CORRECTED")
 	}
 	for i, v := range micros {
 		if v < firstAgreedMicros {

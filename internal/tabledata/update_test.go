@@ -184,6 +184,18 @@ func TestCopyingWithoutRowIDsIsAdmitted(t *testing.T) {
 	f.equal(f.lastCommit()[0].CommitInfo.Tags[preservedTag], "false")
 }
 
+// closedWhere returns tracked rows of id, part and state, as the next commit leaves them if it closes some.
+func (f *fixture) closedWhere(closes func(id int) bool) []string {
+	rows, version := f.rows(), fmt.Sprint(f.snapshot().Version()+1)
+	for i, row := range rows {
+		if cells := strings.Split(row, "|"); closes(must(strconv.Atoi(cells[0]))) {
+			cells[2], cells[4] = "closed", version
+			rows[i] = strings.Join(cells, "|")
+		}
+	}
+	return rows
+}
+
 func TestSmallEditedFilesAreFolded(t *testing.T) {
 	f := newFixture(t, "id long, part string, state string", properties{
 		"delta.enableRowTracking": "true", "delta.enableChangeDataFeed": "true",
@@ -192,13 +204,7 @@ func TestSmallEditedFilesAreFolded(t *testing.T) {
 		f.ok(f.commit(f.insert(fmt.Sprintf("%d|a|open", 20-i), fmt.Sprintf("%d|a|open", 40-i))))
 	}
 	f.ok(f.commit(f.insert("1|b|open")))
-	want := f.rows()
-	for i, row := range want {
-		if cells := strings.Split(row, "|"); must(strconv.Atoi(cells[0])) <= 20 {
-			cells[2], cells[4] = "closed", strconv.Itoa(foldCount+2)
-			want[i] = strings.Join(cells, "|")
-		}
-	}
+	want := f.closedWhere(func(id int) bool { return id <= 20 })
 	f.ok(f.commit(f.update("id <= 20", "state=closed")))
 	f.holds(want...)
 	f.equal(len(f.files()), 2)
@@ -217,13 +223,7 @@ func TestACrowdOfEditedFilesIsJoined(t *testing.T) {
 		inserts = append(inserts, f.insert(fmt.Sprintf("%d|a|open", id), fmt.Sprintf("%d|a|open", id+1)))
 	}
 	f.ok(f.commit(inserts...))
-	want := f.rows()
-	for i, row := range want {
-		if cells := strings.Split(row, "|"); must(strconv.Atoi(cells[0]))%2 == 1 {
-			cells[2], cells[4] = "closed", "2"
-			want[i] = strings.Join(cells, "|")
-		}
-	}
+	want := f.closedWhere(func(id int) bool { return id%2 == 1 })
 	f.ok(f.commit(f.update("id % 2 = 1", "state=closed")))
 	f.holds(want...)
 	f.equal(len(f.files()), 2)
