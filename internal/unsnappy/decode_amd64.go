@@ -12,12 +12,8 @@ const (
 	copy4
 )
 
-const (
-	// longest is the most that a copy holds. A literal's tag can count up to longestLiteral.
-	longest, longestLiteral = 64, 60
-	// margin is how far decodeShort may read or write past the start of an element.
-	margin = longest + 16 //nolint:unused // The assembly uses it.
-)
+// longest is the most that a copy holds. A literal's tag can count up to longestLiteral.
+const longest, longestLiteral = 64, 60
 
 // tagTable describes each tag. An offset is the four bytes after it, ANDed with mask, plus high.
 type tagTable struct{ mask, high, length [256]uint32 }
@@ -40,7 +36,7 @@ var tags = func() (t tagTable) {
 }()
 
 // decodeShort decodes elements from in[read:] to out[written:], and returns how far it came. It stops
-// within margin of either end, and at any element that is rare or not valid.
+// within MARGIN of either end, and at any element that is rare or not valid.
 //
 //go:noescape
 func decodeShort(out, in []byte, written, read int, t *tagTable) (nowWritten, nowRead int)

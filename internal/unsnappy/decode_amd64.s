@@ -3,6 +3,9 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// How far decodeShort may read or write past the start of an element.
+#define MARGIN (const_longest+16)
+
 // func decodeShort(out, in []byte, written, read int, t *tagTable) (nowWritten, nowRead int)
 //
 //	SI  the element, below R8   AX  its tag      R12  its length
@@ -15,8 +18,8 @@ TEXT ·decodeShort(SB), NOSPLIT, $0-88
 	MOVQ in_len+32(FP), R8
 	MOVQ written+48(FP), DI
 	MOVQ t+64(FP), R11
-	LEAQ -const_margin(R10)(R9*1), R9
-	LEAQ -const_margin(SI)(R8*1), R8
+	LEAQ -MARGIN(R10)(R9*1), R9
+	LEAQ -MARGIN(SI)(R8*1), R8
 	ADDQ R10, DI
 	ADDQ read+56(FP), SI
 	MOVBLZX (SI), AX
