@@ -59,7 +59,7 @@ func (s *splicer) run(ctx context.Context, batches func(group int) iter.Seq2[Bat
 		meta[metaBloomAt] = s.copyRange(span{start, start + int64(meta[metaBloomSize].(int32))})
 	}
 	s.flushCopy()
-	s.editSchema(len(s.file.leaves))
+	s.editSchema()
 	return s.out.end(s.footer)
 }
 

@@ -182,7 +182,7 @@ var embeddedSchemas = []string{
 }
 
 // editSchema gives the footer the columns of the spliced file.
-func (p *Splice) editSchema(sourceLeaves int) {
+func (p *Splice) editSchema() {
 	oldElements, oldOrders := p.footer.records(footerSchema), p.footer.records(footerOrders)
 	elements, changed := []*record{oldElements[0]}, false
 	var orders []*record
@@ -195,7 +195,7 @@ func (p *Splice) editSchema(sourceLeaves int) {
 			elements = append(elements, old...)
 			for leaf := column.stored.leaf; leaf < column.stored.leafEnd; leaf++ {
 				// Chunks with no order lose their bounds, and then any order is true of them.
-				if orders = append(orders, typeOrder()); len(oldOrders) == sourceLeaves {
+				if orders = append(orders, typeOrder()); len(oldOrders) == len(p.file.leaves) {
 					orders[len(orders)-1] = oldOrders[leaf]
 				}
 			}

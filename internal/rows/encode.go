@@ -2,7 +2,6 @@ package rows
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -106,8 +105,6 @@ func (c *column) presence(at int) int {
 	return int(c.valid[at>>3] >> (at & 7) & 1)
 }
 
-func valuesOf[T int32 | int64](data []byte) []T { return arrow.GetData[T](data) }
-
 func (c *column) integer(at int) int64 {
 	switch c.layout {
 	case int64s, float64s:
@@ -144,9 +141,9 @@ func (v View) Integers(out []int64, column, from int, null int64) {
 	c := &v[column]
 	switch at := from + c.offset; c.layout {
 	case int32s:
-		widen(c, out, at, null, valuesOf[int32](c.data))
+		widen(c, out, at, null, arrow.GetData[int32](c.data))
 	case int64s:
-		widen(c, out, at, null, valuesOf[int64](c.data))
+		widen(c, out, at, null, arrow.GetData[int64](c.data))
 	default:
 		for r := range out {
 			if out[r] = null; !c.isNull(at + r) {
@@ -207,12 +204,9 @@ func appendBytes(out, content []byte) []byte {
 	return append(binary.AppendUvarint(out, uint64(len(content)+1)), content...)
 }
 
-// appendInteger writes the zigzag form, little-endian, without its leading zeros.
 func appendInteger(out []byte, n int64) []byte {
-	zigzag := uint64(n<<1 ^ n>>63)
-	size := (bits.Len64(zigzag) + 7) / 8
-	out = binary.LittleEndian.AppendUint64(append(out, byte(size+1)), zigzag)
-	return out[:len(out)-8+size]
+	out = slices.Grow(out, 1+8)
+	return out[:len(out)+putInteger(out[len(out):cap(out)], n, 1)]
 }
 
 func appendDecimal(out []byte, n decimal128.Num) []byte {

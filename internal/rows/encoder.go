@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
 	"github.com/deltascd/deltascd/internal/short"
 )
 
@@ -16,6 +18,8 @@ const runRows = 128
 type Encoder struct {
 	view View
 	rows int
+	// nested says that a column has parts, so that rows are encoded one at a time.
+	nested bool
 	// The run is rows [from, to). Row from+i lies in data[starts[i]:ends[i]], with room to spare after it.
 	from, to     int
 	starts, ends [runRows]int
@@ -25,6 +29,7 @@ type Encoder struct {
 // Start turns to the first n rows of a view.
 func (e *Encoder) Start(view View, n int) {
 	e.view, e.rows, e.from, e.to = view, n, 0, 0
+	e.nested = slices.ContainsFunc(view, func(c column) bool { return c.layout >= structs })
 }
 
 // Row returns the cells of one row. They are valid until the next call.
@@ -36,7 +41,7 @@ func (e *Encoder) Row(row int) []byte {
 }
 
 func (e *Encoder) encodeRun(from int) {
-	if slices.ContainsFunc(e.view, func(c column) bool { return c.layout >= structs }) {
+	if e.nested {
 		e.data = e.view.AppendRow(e.data[:0], from)
 		e.from, e.to, e.starts[0], e.ends[0] = from, from+1, 0, len(e.data)
 		return
@@ -52,9 +57,9 @@ func (e *Encoder) encodeRun(from int) {
 		case c.layout == byteStrings:
 			c.encodeStrings(e.data, ends, at)
 		case c.layout == int64s || c.layout == float64s:
-			encodeIntegers(c, e.data, ends, at, valuesOf[int64](c.data))
+			encodeIntegers(c, e.data, ends, at, arrow.GetData[int64](c.data))
 		case c.layout == int32s || c.layout == float32s:
-			encodeIntegers(c, e.data, ends, at, valuesOf[int32](c.data))
+			encodeIntegers(c, e.data, ends, at, arrow.GetData[int32](c.data))
 		case c.layout == decimals:
 			c.encodeDecimals(e.data, ends, at)
 		default:
@@ -132,7 +137,7 @@ func encodeIntegers[T int32 | int64](c *column, data []byte, ends []int, at int,
 }
 
 func (c *column) encodeDecimals(data []byte, ends []int, at int) {
-	halves := valuesOf[int64](c.data)[2*at:][:2*len(ends)]
+	halves := arrow.GetData[int64](c.data)[2*at:][:2*len(ends)]
 	for r, end := range ends {
 		if low, present := halves[2*r], c.presence(at+r); halves[2*r+1] == low>>63 || present == 0 {
 			ends[r] = end + putInteger(data[end:], low, present)
@@ -142,7 +147,8 @@ func (c *column) encodeDecimals(data []byte, ends []int, at int) {
 	}
 }
 
-// putInteger is appendInteger into room enough, or a null if present is zero. It returns the cell's size.
+// putInteger writes the zigzag form, little-endian, without its leading zeros, or a null if present is zero.
+// It returns the cell's size.
 func putInteger(room []byte, n int64, present int) int {
 	cell, zigzag := (*[9]byte)(room), uint64(n<<1^n>>63)&uint64(-present)
 	size := (bits.Len64(zigzag) + 7) >> 3

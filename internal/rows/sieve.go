@@ -3,6 +3,7 @@ package rows
 import (
 	"sync/atomic"
 
+	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/zeebo/xxh3"
 
 	"github.com/deltascd/deltascd/internal/short"
@@ -67,7 +68,7 @@ func (v View) hashes(out []uint64, from int) []uint64 {
 		switch at := from + c.offset; c.layout {
 		case float32s, float64s, allNull: // Equal floats can differ in their bits.
 		case int64s:
-			for r, n := range valuesOf[int64](c.data)[at:][:len(out)] {
+			for r, n := range arrow.GetData[int64](c.data)[at:][:len(out)] {
 				out[r] = short.Word(out[r] + uint64(n&int64(-c.presence(at+r))))
 			}
 		case byteStrings:

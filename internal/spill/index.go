@@ -3,6 +3,7 @@ package spill
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
@@ -42,12 +43,10 @@ func (x *hashIndex) next(slot int, tag uint32) (_, position int) {
 }
 
 func (x *hashIndex) warm(hashes []uint64) {
-	var sum uint32
 	for _, hash := range hashes {
 		slot, _ := x.home(hash)
-		sum += x.slots[slot].Load()
+		x.slots[slot].Load()
 	}
-	keep(byte(sum))
 }
 
 func (s *Sorted) buildIndex() {
@@ -92,17 +91,14 @@ func (s *Sorted) findHashed(key []byte, hash uint64) (position int) {
 }
 
 func (s *Sorted) hasKey(position int, key []byte) bool {
-	if len(key) > len(s.common)+8 {
-		return bytes.Equal(s.key(s.items[position]), key)
-	}
-	return bytes.HasPrefix(key, s.common) && s.items[position].head == headOf(key, len(s.common))
+	return bytes.HasPrefix(key, s.common) && s.compare(position, key, headOf(key, len(s.common))) == 0
 }
 
 func (s *Sorted) findAllHashed(positions []int32, keys [][]byte) {
 	var hashes [indexRun]uint64
 	var room [indexRun]int32
-	for ; len(keys) > 0; positions, keys = positions[min(indexRun, len(keys)):], keys[min(indexRun, len(keys)):] {
-		run, likely := keys[:min(indexRun, len(keys))], room[:0]
+	for run := range slices.Chunk(keys, indexRun) {
+		likely := room[:0]
 		for i, key := range run {
 			hashes[i] = xxh3.Hash(key)
 		}
@@ -116,5 +112,6 @@ func (s *Sorted) findAllHashed(positions []int32, keys [][]byte) {
 		for i, key := range run {
 			positions[i] = int32(s.findHashed(key, hashes[i]))
 		}
+		positions = positions[len(run):]
 	}
 }

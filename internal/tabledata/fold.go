@@ -36,22 +36,33 @@ func tierOf(size, targetSize int64) int {
 	return tier
 }
 
-// planFolds says which files to fold: in each partition, those of the highest crowded tier and all below it.
-func planFolds(def *deltalog.Definition, files []*deltalog.Add, targetSize int64) []bool {
-	partitions := map[string]*[foldTiers][]int{}
+// tiers holds positions among files, by tier.
+type tiers [foldTiers][]int
+
+// smallFiles returns the small files of each partition that has any. Clustered files are left as they are.
+func smallFiles(def *deltalog.Definition, files []*deltalog.Add, targetSize int64) (ordered []*tiers) {
+	partitions := map[string]*tiers{}
 	for i, add := range files {
 		if tier := tierOf(add.Size, targetSize); tier < foldTiers && add.ClusteringProvider == nil {
 			key := partitionOf(def, add).key
 			if partitions[key] == nil {
-				partitions[key] = new([foldTiers][]int)
+				partitions[key] = new(tiers)
 			}
 			partitions[key][tier] = append(partitions[key][tier], i)
 		}
 	}
-	folds, budget := make([]bool, len(files)), int64(foldBudget)
 	for _, key := range slices.Sorted(maps.Keys(partitions)) {
+		ordered = append(ordered, partitions[key])
+	}
+	return ordered
+}
+
+// planFolds says which files to fold: in each partition, those of the highest crowded tier and all below it.
+func planFolds(def *deltalog.Definition, files []*deltalog.Add, targetSize int64) []bool {
+	folds, budget := make([]bool, len(files)), int64(foldBudget)
+	for _, small := range smallFiles(def, files, targetSize) {
 		folding := false
-		for tier, members := range slices.Backward(partitions[key][:]) {
+		for tier, members := range slices.Backward(small[:]) {
 			for n, i := range members {
 				// A fold that has begun takes foldCount files, so that its result reaches the next tier.
 				if tier > 0 && budget <= 0 && (n == 0 || n >= foldCount) || !folding && len(members) < foldCount {

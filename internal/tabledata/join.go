@@ -1,7 +1,6 @@
 package tabledata
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/deltascd/deltascd/deltalog"
@@ -20,18 +19,12 @@ const (
 // planJoins divides the crowds into joins, which hold positions among files. Neighbours in key order
 // are joined, so that statistics prune as well as before.
 func (c *Change) planJoins(files []*deltalog.Add) (joins [][]int) {
-	partitions := map[string][]int{}
-	for i, add := range files {
-		if tierOf(add.Size, c.format.size) < crowdTier && add.ClusteringProvider == nil {
-			key := partitionOf(c.def, add).key
-			partitions[key] = append(partitions[key], i)
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(partitions)) {
-		crowd := partitions[key]
+	for _, small := range smallFiles(c.def, files, c.format.size) {
+		crowd := slices.Concat(small[:crowdTier]...)
 		if len(crowd) < crowdFiles {
 			continue
 		}
+		slices.Sort(crowd) // Files whose keys tie, or are unknown, keep their order.
 		c.sortByKey(crowd, files)
 		count := (len(crowd) + joinFiles - 1) / joinFiles
 		joins = slices.AppendSeq(joins, slices.Chunk(crowd, (len(crowd)+count-1)/count))

@@ -184,52 +184,49 @@ func TestCopyingWithoutRowIDsIsAdmitted(t *testing.T) {
 	f.equal(f.lastCommit()[0].CommitInfo.Tags[preservedTag], "false")
 }
 
-// closedWhere returns tracked rows of id, part and state, as the next commit leaves them if it closes some.
-func (f *fixture) closedWhere(closes func(id int) bool) []string {
-	rows, version := f.rows(), fmt.Sprint(f.snapshot().Version()+1)
-	for i, row := range rows {
+func newGatheringFixture(t *testing.T) *fixture {
+	return newFixture(t, "id long, part string, state string", properties{
+		"delta.enableRowTracking": "true", "delta.enableChangeDataFeed": "true",
+	}, "part")
+}
+
+// gathers closes so many rows, picked alike by a condition and by closes. Each of the two partitions
+// must then have one file, partition a's in key order, and every row must keep its id.
+func (f *fixture) gathers(condition string, closes func(id int) bool, closed int) {
+	f.Helper()
+	want, version := f.rows(), fmt.Sprint(f.snapshot().Version()+1)
+	for i, row := range want {
 		if cells := strings.Split(row, "|"); closes(must(strconv.Atoi(cells[0]))) {
 			cells[2], cells[4] = "closed", version
-			rows[i] = strings.Join(cells, "|")
+			want[i] = strings.Join(cells, "|")
 		}
 	}
-	return rows
+	f.ok(f.commit(f.update(condition, "state=closed")))
+	f.holds(want...)
+	f.equal(len(f.files()), 2)
+	f.equal(len(f.feed()), 2*closed)
+	gathered := f.matching("part = 'a'")
+	f.equal(gathered, sorted(gathered))
 }
 
 func TestSmallEditedFilesAreFolded(t *testing.T) {
-	f := newFixture(t, "id long, part string, state string", properties{
-		"delta.enableRowTracking": "true", "delta.enableChangeDataFeed": "true",
-	}, "part")
+	f := newGatheringFixture(t)
 	for i := range foldCount {
 		f.ok(f.commit(f.insert(fmt.Sprintf("%d|a|open", 20-i), fmt.Sprintf("%d|a|open", 40-i))))
 	}
 	f.ok(f.commit(f.insert("1|b|open")))
-	want := f.closedWhere(func(id int) bool { return id <= 20 })
-	f.ok(f.commit(f.update("id <= 20", "state=closed")))
-	f.holds(want...)
-	f.equal(len(f.files()), 2)
-	f.equal(len(f.feed()), 2*(foldCount+1))
-	folded := f.matching("part = 'a'")
-	f.equal(folded, sorted(folded))
+	f.gathers("id <= 20", func(id int) bool { return id <= 20 }, foldCount+1)
 }
 
 func TestACrowdOfEditedFilesIsJoined(t *testing.T) {
-	f := newFixture(t, "id long, part string, state string", properties{
-		"delta.enableRowTracking": "true", "delta.enableChangeDataFeed": "true",
-	}, "part")
+	f := newGatheringFixture(t)
 	inserts := []step{f.insert("1|b|open")}
 	for i := range crowdFiles {
 		id := 100 + i*37%crowdFiles*2
 		inserts = append(inserts, f.insert(fmt.Sprintf("%d|a|open", id), fmt.Sprintf("%d|a|open", id+1)))
 	}
 	f.ok(f.commit(inserts...))
-	want := f.closedWhere(func(id int) bool { return id%2 == 1 })
-	f.ok(f.commit(f.update("id % 2 = 1", "state=closed")))
-	f.holds(want...)
-	f.equal(len(f.files()), 2)
-	f.equal(len(f.feed()), 2*(crowdFiles+1))
-	joined := f.matching("part = 'a'")
-	f.equal(joined, sorted(joined))
+	f.gathers("id % 2 = 1", func(id int) bool { return id%2 == 1 }, crowdFiles+1)
 }
 
 func TestAJoinLeavesFilesWithoutEdits(t *testing.T) {
@@ -294,7 +291,7 @@ func TestWhatIsFolded(t *testing.T) {
 		{map[int64]int{tiny: 7, small: 7, large: 50}, map[int64]int{}},
 		{map[int64]int{tiny: 8, small: 7}, map[int64]int{tiny: 8}},
 		{map[int64]int{tiny: 2, small: 8}, map[int64]int{tiny: 2, small: 8}},
-		{map[int64]int{tiny: 50, small: 1000}, map[int64]int{tiny: 50, small: foldBudget / small}},
+		{map[int64]int{tiny: 50_000, small: 1000}, map[int64]int{tiny: 50_000, small: foldBudget / small}},
 	} {
 		var files []*deltalog.Add
 		for size, count := range c.files {
